@@ -1,0 +1,172 @@
+"""The one text path for training and serving: markup out, Unicode normalised, words hashed."""
+
+import html
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from listing_tagger.featurizers.compiled import compiled
+
+SPACE, PUNCTUATION, IGNORED, LETTER, DIGIT, UNSPACED = range(6)
+
+HASH_SEED = np.uint64(0xCBF29CE484222325)
+_HASH_PRIME = np.uint64(0x9E3779B97F4A7C15)
+_TABLE_SIZE = 0x20000  # The planes above hold ideographs, and almost nothing else.
+_UNSPACED_BLOCKS = (
+    (0x0E00, 0x0F00),  # Thai, Lao
+    (0x1000, 0x10A0),  # Myanmar
+    (0x1780, 0x1800),  # Khmer
+    (0x3040, 0x3100),  # Hiragana, Katakana
+    (0x3400, 0xA000),  # Han
+)
+_LONGEST_TAG = 2_000
+
+
+class Tokens(NamedTuple):
+    """The words of a batch of texts."""
+
+    letters: np.ndarray
+    """Lower-cased code points: word `w` is `letters[starts[w]:starts[w + 1]]`."""
+    starts: np.ndarray
+    hashes: np.ndarray
+    """A 64-bit hash of each word."""
+    rows: np.ndarray
+    """Text `i` holds the words `rows[i]` to `rows[i + 1]`."""
+
+    def word(self, index: int) -> str:
+        return self.letters[self.starts[index] : self.starts[index + 1]].tobytes().decode("utf-32")
+
+
+class Characters(NamedTuple):
+    """A batch of texts as code points: text `i` is `points[rows[i]:rows[i + 1]]`."""
+
+    points: np.ndarray
+    rows: np.ndarray
+
+
+def normalise(text: str | None) -> str:
+    """Resolves entities and applies NFKC. Tags are left to `tokenize`."""
+    return unicodedata.normalize("NFKC", html.unescape(text)) if text else ""
+
+
+def characters(texts: Sequence[str]) -> Characters:
+    rows = np.zeros(len(texts) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)), out=rows[1:])
+    encoded = "".join(texts).encode("utf-32-le", "surrogatepass")
+    return Characters(np.frombuffer(encoded, np.uint32), rows)
+
+
+def tokenize(texts: Sequence[str | None], *, join_at_punctuation: bool = False) -> Tokens:
+    """Splits texts into lower-cased words.
+
+    Scripts written without spaces give overlapping pairs of characters. With
+    `join_at_punctuation`, "7g/0.24oz" is the one word "7g024oz".
+    """
+    batch = characters([normalise(text) for text in texts])
+    return Tokens(*_scan(batch.points, batch.rows, *character_tables(), join_at_punctuation))
+
+
+@cache
+def character_tables() -> tuple[np.ndarray, np.ndarray]:
+    """The kind of each code point, and its lower case."""
+    every = np.arange(_TABLE_SIZE, dtype=np.uint32)
+    glyphs = every.view("<U1")
+    categories = np.array(list(map(unicodedata.category, map(chr, range(_TABLE_SIZE)))))
+    major = categories.astype("<U1")
+    kinds = np.full(_TABLE_SIZE, PUNCTUATION, np.uint8)
+    kinds[(major == "L") | (major == "M")] = LETTER
+    kinds[major == "N"] = DIGIT
+    kinds[(major == "Z") | (categories == "Cc")] = SPACE
+    for first, end in _UNSPACED_BLOCKS:
+        block = kinds[first:end]
+        block[block == LETTER] = UNSPACED
+    kinds[categories == "Cf"] = IGNORED
+    kinds[0xFE00:0xFE10] = IGNORED  # Variation selectors are marks, but only restyle an emoji.
+    kinds[[ord("'"), ord("’")]] = IGNORED  # "Men's" and "mens" are one word.
+    lower = every.copy()
+    capitals = (categories == "Lu") | (categories == "Lt")
+    lower[capitals] = [ord(glyph.lower()[0]) for glyph in glyphs[capitals].tolist()]
+    lower[ord("ς")] = ord("σ")
+    return kinds, lower
+
+
+@compiled
+def mix(state: np.uint64, value: np.uint64) -> np.uint64:
+    """One step of the hash that names words, n-grams and pairs of words."""
+    state = (state ^ np.uint64(value)) * _HASH_PRIME
+    return state ^ (state >> np.uint64(32))
+
+
+@compiled
+def _spells(points: np.ndarray, at: int, end: int, word: bytes) -> bool:
+    if at + len(word) > end:
+        return False
+    for offset in range(len(word)):  # noqa: SIM110 (numba has no generator expressions)
+        if points[at + offset] | 0x20 != word[offset]:
+            return False
+    return True
+
+
+@compiled
+def markup_end(points: np.ndarray, at: int, end: int) -> int:
+    """Where the tag that opens at `at` ends, or `at` itself if that "<" is plain text."""
+    if at + 1 >= end:
+        return at
+    first = points[at + 1]
+    if not (ord("a") <= first | 0x20 <= ord("z") or first in (ord("/"), ord("!"), ord("?"))):
+        return at
+    for close in range(at + 1, min(end, at + _LONGEST_TAG)):
+        if points[close] == ord("<"):
+            break
+        if points[close] != ord(">"):
+            continue
+        if _spells(points, at + 1, end, b"style") or _spells(points, at + 1, end, b"script"):
+            # Their content is code, not text.
+            while close + 1 < end and not _spells(points, close + 1, end, b"</s"):
+                close += 1
+        return close + 1
+    return at
+
+
+@compiled
+def _scan(
+    points: np.ndarray, bounds: np.ndarray, kinds: np.ndarray, lower: np.ndarray, join: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    letters = np.empty(2 * len(points), np.uint32)
+    starts = np.empty(len(points) + 1, np.int64)
+    hashes = np.empty(len(points), np.uint64)
+    rows = np.zeros(len(bounds), np.int64)
+    starts[0] = size = count = 0
+    for text in range(len(bounds) - 1):
+        at, end = bounds[text], bounds[text + 1]
+        state, unspaced = HASH_SEED, False
+        while at <= end:
+            point = points[at] if at < end else np.uint32(ord(" "))
+            kind = kinds[point] if point < _TABLE_SIZE else UNSPACED
+            after = at + 1
+            if point == ord("<") and (tag_end := markup_end(points, at, end)) > at:
+                kind, after = SPACE, tag_end
+            at = after
+            if kind == IGNORED or (join and kind == PUNCTUATION):
+                continue
+            length = size - starts[count]
+            pair_is_full = unspaced and length == 2
+            if length and (kind < LETTER or unspaced != (kind == UNSPACED) or pair_is_full):
+                hashes[count] = state
+                count += 1
+                starts[count] = size
+                state = HASH_SEED
+                if pair_is_full and kind == UNSPACED:
+                    letters[size] = letters[size - 1]
+                    state = mix(state, letters[size])
+                    size += 1
+            if kind >= LETTER:
+                letters[size] = lower[point] if point < _TABLE_SIZE else point
+                state = mix(state, letters[size])
+                size += 1
+                unspaced = kind == UNSPACED
+        rows[text + 1] = count
+    return letters[:size], starts[: count + 1], hashes[:count], rows

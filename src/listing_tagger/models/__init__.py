@@ -1,0 +1,1 @@
+"""Arrays in, predictions out: both ensembles, their training and their store."""
