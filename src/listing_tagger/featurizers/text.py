@@ -23,6 +23,8 @@ _UNSPACED_BLOCKS = (
     (0x3400, 0xA000),  # Han
 )
 _LONGEST_TAG = 2_000
+_A, _Z, _OPEN, _CLOSE, _SLASH, _BANG, _QUESTION, _BLANK = b"az<>/!? "
+_STYLE, _SCRIPT, _END_OF_CODE = (np.array(list(word)) for word in (b"style", b"script", b"</s"))
 
 
 class Tokens(NamedTuple):
@@ -101,7 +103,7 @@ def mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 
 @compiled
-def _spells(points: np.ndarray, at: int, end: int, word: bytes) -> bool:
+def _spells(points: np.ndarray, at: int, end: int, word: np.ndarray) -> bool:
     if at + len(word) > end:
         return False
     for offset in range(len(word)):  # noqa: SIM110 (numba has no generator expressions)
@@ -116,16 +118,16 @@ def markup_end(points: np.ndarray, at: int, end: int) -> int:
     if at + 1 >= end:
         return at
     first = points[at + 1]
-    if not (ord("a") <= first | 0x20 <= ord("z") or first in (ord("/"), ord("!"), ord("?"))):
+    if not (_A <= first | 0x20 <= _Z or first in (_SLASH, _BANG, _QUESTION)):
         return at
     for close in range(at + 1, min(end, at + _LONGEST_TAG)):
-        if points[close] == ord("<"):
+        if points[close] == _OPEN:
             break
-        if points[close] != ord(">"):
+        if points[close] != _CLOSE:
             continue
-        if _spells(points, at + 1, end, b"style") or _spells(points, at + 1, end, b"script"):
+        if _spells(points, at + 1, end, _STYLE) or _spells(points, at + 1, end, _SCRIPT):
             # Their content is code, not text.
-            while close + 1 < end and not _spells(points, close + 1, end, b"</s"):
+            while close + 1 < end and not _spells(points, close + 1, end, _END_OF_CODE):
                 close += 1
         return close + 1
     return at
@@ -144,10 +146,10 @@ def _scan(
         at, end = bounds[text], bounds[text + 1]
         state, unspaced = HASH_SEED, False
         while at <= end:
-            point = points[at] if at < end else np.uint32(ord(" "))
+            point = points[at] if at < end else np.uint32(_BLANK)
             kind = kinds[point] if point < _TABLE_SIZE else UNSPACED
             after = at + 1
-            if point == ord("<") and (tag_end := markup_end(points, at, end)) > at:
+            if point == _OPEN and (tag_end := markup_end(points, at, end)) > at:
                 kind, after = SPACE, tag_end
             at = after
             if kind == IGNORED or (join and kind == PUNCTUATION):

@@ -1,0 +1,23 @@
+"""Both ensembles together: all that a worker loads."""
+
+import numpy as np
+
+from listing_tagger.featurizers.batch import Batch
+from listing_tagger.models.category.model import CategoryModel
+from listing_tagger.models.predictions import Predictions
+from listing_tagger.models.quality.model import QualityModel
+from listing_tagger.parts import Array, Part
+
+
+class Model(Part):
+    category: CategoryModel
+    quality: QualityModel
+
+    def predict(self, batch: Batch) -> Predictions:
+        category = self.category.predict(batch)
+        clarity, conciseness = self.quality.predict(batch, category)
+        return Predictions(category, clarity, conciseness, title_lengths(batch))
+
+
+def title_lengths(batch: Batch) -> Array:
+    return np.array([len(listing.title) for listing in batch.listings], np.int32)

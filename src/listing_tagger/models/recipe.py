@@ -1,0 +1,55 @@
+"""Recipes: data that names the members of both ensembles and their parameters."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from listing_tagger.errors import UserError
+from listing_tagger.models.category.recipe import CategoryRecipe
+from listing_tagger.models.quality.recipe import QualityRecipe
+
+BUILT_IN = ("fast", "accurate", "paper")
+
+
+class Recipe(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    category: CategoryRecipe
+    quality: QualityRecipe
+    folds: Annotated[int, msgspec.Meta(ge=2, le=20)] = 5
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
+
+
+def load_recipe(name_or_file: str | Path = "fast") -> Recipe:
+    """A built-in recipe, or a TOML file that changes the one that its `extends` names."""
+    if name_or_file in BUILT_IN:
+        return msgspec.convert(_built_in(str(name_or_file)), Recipe)
+    path = Path(name_or_file)
+    if not path.is_file():
+        raise UserError(f"No recipe {path}. Give one of {', '.join(BUILT_IN)}, or a TOML file.")
+    try:
+        changes = tomllib.loads(path.read_text("utf-8-sig"))
+        base = changes.pop("extends", "fast")
+        if base not in BUILT_IN:
+            raise ValueError(f"`extends` must be one of {', '.join(BUILT_IN)}, not {base!r}")
+        return msgspec.convert(_merged(_built_in(base), {"name": path.stem} | changes), Recipe)
+    except ValueError as error:
+        raise UserError(f"{path} is not a valid recipe: {error}") from error
+
+
+def _built_in(name: str) -> dict[str, Any]:
+    def half(ensemble: str) -> dict[str, Any]:
+        return tomllib.loads(
+            (Path(__file__).parent / ensemble / "recipes" / f"{name}.toml").read_text("utf-8")
+        )
+
+    return {"name": name, "category": half("category"), "quality": half("quality")}
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = base | changes
+    for key, value in changes.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = _merged(base[key], value)
+    return merged

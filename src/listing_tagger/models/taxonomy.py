@@ -1,0 +1,41 @@
+"""The tree of categories that a model chooses from."""
+
+from functools import cached_property
+
+import numpy as np
+
+from listing_tagger.events import CategoryPath
+from listing_tagger.parts import Array, Part
+
+
+class Taxonomy(Part):
+    paths: list[CategoryPath]
+    """Every path that a listing can be given. A path may end at an inner node."""
+    ids: list[str | None]
+    """The id that a taxonomy file gives each path."""
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    @cached_property
+    def depth(self) -> int:
+        return max(map(len, self.paths), default=0)
+
+    @cached_property
+    def nodes(self) -> list[CategoryPath]:
+        """A node is named by its whole route, since one name can recur under several parents."""
+        return sorted({path[: end + 1] for path in self.paths for end in range(len(path))})
+
+    @cached_property
+    def path_nodes(self) -> Array:
+        """Paths × depth: the nodes along each path, padded with -1."""
+        number = {node: index for index, node in enumerate(self.nodes)}
+        table = np.full((len(self), self.depth), -1, np.int32)
+        for index, path in enumerate(self.paths):
+            table[index, : len(path)] = [number[path[: end + 1]] for end in range(len(path))]
+        return table
+
+    def numbers(self, paths: list[CategoryPath | None]) -> Array:
+        """The index of each path, or -1 where it is missing or unknown."""
+        number: dict[CategoryPath | None, int] = {path: i for i, path in enumerate(self.paths)}
+        return np.array([number.get(path, -1) for path in paths], np.int32)
