@@ -148,10 +148,11 @@ def _scan(
         while at <= end:
             point = points[at] if at < end else np.uint32(_BLANK)
             kind = kinds[point] if point < _TABLE_SIZE else UNSPACED
-            after = at + 1
-            if point == _OPEN and (tag_end := markup_end(points, at, end)) > at:
-                kind, after = SPACE, tag_end
-            at = after
+            tag_end = markup_end(points, at, end) if point == _OPEN else at
+            if tag_end > at:
+                kind, at = SPACE, tag_end
+            else:
+                at += 1
             if kind == IGNORED or (join and kind == PUNCTUATION):
                 continue
             length = size - starts[count]
