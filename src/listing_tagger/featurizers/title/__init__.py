@@ -1,0 +1,1 @@
+"""What a title says and how it is written, as numbers."""

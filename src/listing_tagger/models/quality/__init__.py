@@ -1,0 +1,1 @@
+"""The title-quality ensemble, and advice on titles."""

@@ -1,0 +1,7 @@
+"""The quality half of a recipe."""
+
+import msgspec
+
+
+class QualityRecipe(msgspec.Struct, forbid_unknown_fields=True):
+    trees: int
