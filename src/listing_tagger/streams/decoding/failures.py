@@ -1,0 +1,34 @@
+"""The two ways in which decoding fails: the record is at fault, or it is not."""
+
+from enum import StrEnum
+
+from listing_tagger.errors import UserError
+
+MAX_DETAIL_LENGTH = 300
+
+
+class Reason(StrEnum):
+    """A fixed set, because each becomes a metric label."""
+
+    TOO_LARGE = "too_large"
+    TOO_DEEP = "too_deep"
+    MALFORMED = "malformed"
+    INVALID_FIELD = "invalid_field"
+    UNKNOWN_SCHEMA = "unknown_schema"
+
+
+class Unusable(Exception):
+    """The record would fail again on any retry, so it belongs with the dead letters."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        self.reason = str(reason)
+        # The detail can quote the record, and ends up in a header.
+        self.detail = detail[:MAX_DETAIL_LENGTH].encode(errors="backslashreplace").decode()
+        super().__init__(self.reason, self.detail)
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}"
+
+
+class RegistryUnavailable(UserError):
+    """The record may well be good: leave its offset uncommitted."""
