@@ -1,0 +1,1 @@
+"""Metrics, health and drift of the workers and of the retrainer."""

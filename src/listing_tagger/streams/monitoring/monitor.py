@@ -1,0 +1,139 @@
+"""What a worker reports as it goes."""
+
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+import numpy as np
+
+from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.models.drift import DriftReference, DriftWindow
+from listing_tagger.models.predictions import Predictions
+from listing_tagger.parts import Array
+from listing_tagger.streams.monitoring.alarm import DriftAlarm
+from listing_tagger.streams.monitoring.readings import (
+    BATCH_BOUNDS,
+    DEAD_LETTER_REASONS,
+    LATENCY_BOUNDS,
+    STAGE_BOUNDS,
+    Readings,
+    StageSeconds,
+)
+from listing_tagger.streams.monitoring.settings import DriftSettings
+
+_LATENCY_BOUNDS = np.array(LATENCY_BOUNDS)
+
+
+class Monitor:
+    def __init__(
+        self,
+        readings: Readings | None = None,
+        worker: int = 0,
+        drift: DriftSettings | None = None,
+        send_trigger: Callable[[str], object] | None = None,
+    ) -> None:
+        self._row = (readings or Readings()).rows[worker]
+        self._settings = drift or DriftSettings()
+        self._alarm = DriftAlarm(self._settings, send_trigger)
+        self._version: str | None = None
+        self._window: DriftWindow | None = None
+
+    def serving(self, version: str, trained_at: datetime, reference: DriftReference) -> None:
+        """Names the version that tags the coming batches."""
+        if version == self._version:
+            return
+        self._version = version
+        self._window = DriftWindow(reference, self._settings.drift_window)
+        self._forget_drift()
+        self._row["trained_at"] = trained_at.timestamp()
+        self._row["reference_accuracy"] = reference.accuracy
+        self._row["version"] = version.encode()
+
+    def committed(
+        self,
+        predictions: Predictions | None,
+        timestamps: Sequence[int],
+        stages: StageSeconds,
+        dead_letters: Sequence[str] = (),
+        tombstones: int = 0,
+    ) -> None:
+        """`timestamps` has each input record's, in Kafka's form, and `dead_letters` reasons."""
+        row = self._row
+        row["progressed_at"] = time.monotonic()
+        row["tombstones"] += tombstones
+        for reason in dead_letters:
+            known = reason if reason in DEAD_LETTER_REASONS else "other"
+            row["dead_letters"][DEAD_LETTER_REASONS.index(known)] += 1
+        _observe(row["batch_size"], BATCH_BOUNDS, len(timestamps))
+        for histogram, seconds in zip(row["stages"], stages, strict=True):
+            _observe(histogram, STAGE_BOUNDS, seconds)
+        latency = row["latency"]
+        latency["sum"] += _count_latencies(
+            np.array(timestamps, np.int64), time.time(), _LATENCY_BOUNDS, latency["buckets"]
+        )
+        if predictions is not None:
+            row["listings"] += len(predictions.title_length)
+            row["reviews"] += np.count_nonzero(predictions.category.needs_review)
+            self._measure_drift(predictions)
+
+    def idle(self) -> None:
+        """A poll brought nothing, which is progress only if nothing is waiting to be read."""
+        if not self._row["lag"] or self._row["disconnected"]:
+            self._row["progressed_at"] = time.monotonic()
+
+    def assigned(self, partitions: int) -> None:
+        """How many partitions the worker holds after a rebalance. A spare worker holds none."""
+        self._row["joined"] = True
+        self._row["partitions"] = partitions
+        if not partitions:
+            self._row["lag"] = 0
+            self._row["drift_measured"] = False
+
+    def lag(self, records: int) -> None:
+        self._row["lag"] = records
+
+    def connected(self, reachable: bool) -> None:
+        self._row["disconnected"] = not reachable
+
+    def aborted(self) -> None:
+        self._row["aborted_transactions"] += 1
+
+    def offset_reset(self) -> None:
+        self._row["offset_resets"] += 1
+
+    def refused_version(self) -> None:
+        self._row["refused_versions"] += 1
+
+    def _measure_drift(self, predictions: Predictions) -> None:
+        drift = self._window.add(predictions) if self._window else None
+        if drift is None:
+            return
+        row = self._row
+        row["drift"] = drift.distances
+        row["drifting"] = drift.distances > self._settings.drift_threshold
+        row["estimated_accuracy"] = drift.estimated_accuracy
+        row["drift_measured"] = True
+        row["drift_windows"] += 1
+        row["drift_triggers"] += self._alarm.update(drift, time.monotonic())
+
+    def _forget_drift(self) -> None:
+        self._row["drift_measured"] = False
+        self._alarm.clear()
+
+
+def _observe(histogram: np.void, bounds: Sequence[float], value: float) -> None:
+    histogram["buckets"][bisect_left(bounds, value)] += 1
+    histogram["sum"] += value
+
+
+@compiled
+def _count_latencies(timestamps: Array, now: float, bounds: Array, buckets: Array) -> float:
+    total = 0.0
+    for milliseconds in timestamps:
+        # A record may have no timestamp, and its producer's clock may be ahead of ours.
+        if milliseconds > 0:
+            seconds = max(now - milliseconds / 1000, 0.0)
+            buckets[np.searchsorted(bounds, seconds)] += 1
+            total += seconds
+    return total

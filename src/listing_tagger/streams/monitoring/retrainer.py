@@ -1,0 +1,94 @@
+"""The retrainer's metrics and health."""
+
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Metric
+from prometheus_client.core import GaugeMetricFamily
+
+from listing_tagger.events import Label
+from listing_tagger.streams.monitoring.workers import UNHEALTHY_AFTER_SECONDS
+
+if TYPE_CHECKING:
+    from listing_tagger.models.tagger import Tagger
+
+AUDIT_WINDOW = 1_000
+
+
+class RetrainerMetrics:
+    def __init__(self, outcomes: Sequence[str]) -> None:
+        """Each outcome starts at zero, or Prometheus would not see its first increase."""
+        self._registry = CollectorRegistry()
+        self._retrainings = Counter(
+            "listing_tagger_retrainings",
+            "Retrainings, by how they ended.",
+            ["outcome"],
+            registry=self._registry,
+        )
+        for outcome in outcomes:
+            self._retrainings.labels(outcome)
+        self._started = self._gauge("retraining_start_timestamp_seconds", "0 between trainings.")
+        self._duration = self._gauge("retraining_duration_seconds", "Of the latest training.")
+        self._new = self._gauge("new_labels", "Labels that the live version has not learned.")
+        self._set_aside = self._gauge("set_aside_labels", "Labels of refused candidates.")
+        self._audits: deque[bool] = deque(maxlen=AUDIT_WINDOW)
+        self._training = False
+        self._polled = False
+        self._progressed_at = time.monotonic()
+
+    def polled(self) -> None:
+        self._polled = True
+        self._progressed_at = time.monotonic()
+
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """The retrainer stays healthy inside this block, however long it takes."""
+        self._training = True
+        self._started.set_to_current_time()
+        try:
+            with self._duration.time():
+                yield
+        finally:
+            self._started.set(0)
+            self._progressed_at = time.monotonic()
+            self._training = False
+
+    def decided(self, outcome: str) -> None:
+        self._retrainings.labels(outcome).inc()
+
+    def labels(self, new: int, set_aside: int) -> None:
+        self._new.set(new)
+        self._set_aside.set(set_aside)
+
+    def audit(self, tagger: "Tagger", labels: Sequence[Label]) -> None:
+        """Scores those marked `audit`. The tagger must not have learned from them."""
+        # Corrections are made because the model was wrong, so they would read near zero.
+        sample = [label for label in labels if label.audit and label.category][-AUDIT_WINDOW:]
+        for label, result in zip(sample, tagger.tag(sample), strict=True):
+            self._audits.append(result.category.path == label.category)
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._registry.collect()
+        audits = list(self._audits)
+        yield GaugeMetricFamily(
+            "listing_tagger_audit_labels", "Labels behind the audit accuracy.", len(audits)
+        )
+        yield GaugeMetricFamily(
+            "listing_tagger_audit_accuracy_ratio",
+            "The share of the latest audit labels whose path the live version had right.",
+            sum(audits) / len(audits) if audits else None,
+        )
+
+    def why_unhealthy(self) -> list[str]:
+        seconds = time.monotonic() - self._progressed_at
+        stalled = seconds > UNHEALTHY_AFTER_SECONDS and not self._training
+        return [f"the retrainer has not polled for {seconds:.0f} s"] if stalled else []
+
+    def why_unready(self) -> list[str]:
+        return self.why_unhealthy() if self._polled else ["the retrainer has not polled yet"]
+
+    def _gauge(self, name: str, meaning: str) -> Gauge:
+        return Gauge(f"listing_tagger_{name}", meaning, registry=self._registry)
