@@ -1,0 +1,1 @@
+"""The sidecar that turns label events into new versions."""
