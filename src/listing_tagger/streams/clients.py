@@ -1,0 +1,96 @@
+"""Makes every Kafka client, and says plainly why a cluster cannot be reached."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient
+
+from listing_tagger.errors import UserError
+from listing_tagger.streams.client_config import Config, Role, client_config, masked
+from listing_tagger.streams.settings import KafkaSettings
+
+REQUEST_SECONDS = 30.0
+CONNECT_SECONDS = 10.0
+
+Client = TypeVar("Client")
+
+_CONSUMER_DEFAULTS: Config = {
+    "auto.offset.reset": "earliest",
+    "enable.auto.offset.store": False,
+    # How long a killed worker keeps its partitions. Brokers allow no less than 6 s by default.
+    "session.timeout.ms": 8_000,
+    "heartbeat.interval.ms": 1_000,
+    # Fetch ahead by a few batches, and fetch again as soon as there is room, not a second later.
+    "queued.max.messages.kbytes": 16_384,
+    "fetch.max.bytes": 8_388_608,
+    "fetch.queue.backoff.ms": 10,
+}
+
+
+def make_consumer(settings: KafkaSettings, group: str, defaults: Config | None = None) -> Consumer:
+    """Reads only committed records, and commits no offset by itself."""
+    config = _CONSUMER_DEFAULTS | {"group.id": group} | (defaults or {})
+    return _make(Consumer, settings, "consumer", config)
+
+
+def make_producer(settings: KafkaSettings, defaults: Config | None = None) -> Producer:
+    """Idempotent, and transactional if `defaults` holds a transactional.id."""
+    config = {"queue.buffering.max.kbytes": 65_536} | (defaults or {})
+    return _make(Producer, settings, "producer", config)
+
+
+def connect(settings: KafkaSettings) -> AdminClient:
+    """An admin client that has reached the cluster, or within seconds a UserError."""
+    errors: list[KafkaError] = []
+    admin = _make(AdminClient, settings, "admin", {"error_cb": errors.append, "log_level": 0})
+    deadline = time.monotonic() + CONNECT_SECONDS
+    while True:
+        try:
+            admin.list_topics(timeout=2)
+            return admin
+        except KafkaException:
+            admin.poll(0)
+        codes = {error.code() for error in errors}
+        if KafkaError._ALL_BROKERS_DOWN in codes or time.monotonic() > deadline:
+            config = client_config(settings, "admin", {})
+            raise UserError(masked(_why_unreachable(errors, config), config))
+
+
+def _make(
+    kind: Callable[[Config], Client], settings: KafkaSettings, role: Role, defaults: Config
+) -> Client:
+    config = client_config(settings, role, defaults)
+    try:
+        return kind(config | {"logger": _LIBRDKAFKA_LOG})
+    except KafkaException as error:
+        reason = masked(error.args[0].str(), config)
+        raise UserError(f"A Kafka setting is wrong: {reason}. Correct or remove it.") from None
+
+
+def _why_unreachable(errors: list[KafkaError], config: Config) -> str:
+    servers = config.get("bootstrap.servers")
+    reasons = {error.code(): error.str() for error in errors}
+    if reason := reasons.get(KafkaError._AUTHENTICATION):
+        return (
+            f"Kafka at {servers} refused the login: {reason}. "
+            "Check --sasl-username, the password and --sasl-mechanism."
+        )
+    if reason := reasons.get(KafkaError._SSL):
+        return (
+            f"TLS with Kafka at {servers} failed: {reason}. "
+            "Check --ssl-ca, and for mutual TLS --ssl-certificate and --ssl-key."
+        )
+    reason = reasons.get(KafkaError._RESOLVE) or reasons.get(KafkaError._TRANSPORT, "no answer")
+    return (
+        f"Cannot reach Kafka at {servers} over {config['security.protocol']}: {reason}. "
+        "Check --bootstrap-servers and --security-protocol, "
+        "or start a local Kafka with `listing-tagger broker`."
+    )
+
+
+_LIBRDKAFKA_LOG = logging.getLogger("librdkafka")
+# An option with no scope goes to every client, and those that have no use for it would complain.
+_LIBRDKAFKA_LOG.addFilter(lambda record: "will be ignored by this" not in record.getMessage())

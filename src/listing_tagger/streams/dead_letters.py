@@ -1,0 +1,37 @@
+"""The form of a dead letter: the record as it came, with the reason and its source in headers."""
+
+from confluent_kafka import Message
+
+from listing_tagger.streams.records import Record, headers_of, record_size, source_of
+
+DEFAULT_MAX_BYTES = 1_000_000
+
+_PREFIX = "dead-letter."
+_FORMAT = "1"
+_MAX_DETAIL_LENGTH = 500
+
+
+def dead_letter(
+    topic: str, message: Message, reason: str, detail: str, max_bytes: int = DEFAULT_MAX_BYTES
+) -> Record:
+    """`reason` is a short code from a fixed set; `detail` is for people."""
+    source = source_of(message)
+    facts = {
+        "format": _FORMAT,
+        "reason": reason,
+        "detail": detail[:_MAX_DETAIL_LENGTH],
+        "topic": source.topic,
+        "partition": source.partition,
+        "offset": source.offset,
+    }
+    ours = [(_PREFIX + name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
+    key, value, headers = message.key(), message.value(), (headers_of(message) or []) + ours
+    if record_size(key, value, headers) <= max_bytes:
+        return topic, key, value, headers
+
+    ours.append((_PREFIX + "truncated", b"true"))
+    headers.append(ours[-1])
+    if record_size(key, None, headers) > max_bytes // 2:
+        key, headers = key and key[: max_bytes // 8], ours
+    room = max(0, max_bytes - record_size(key, None, headers))
+    return topic, key, value and value[:room], headers

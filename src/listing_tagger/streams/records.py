@@ -1,0 +1,40 @@
+"""Records on their way to Kafka."""
+
+from typing import Any
+
+from confluent_kafka import Message, Producer
+
+from listing_tagger.events import Source
+
+Headers = list[tuple[str, Any]]
+# Topic, key, value, headers. A plain tuple, since a worker makes two for every listing.
+Record = tuple[str, bytes | None, bytes | None, Headers | None]
+
+# What Kafka adds to a record in a batch of its own, and to each header, at most.
+_RECORD_OVERHEAD = 128
+_HEADER_OVERHEAD = 10
+
+
+def send(producer: Producer, record: Record) -> None:
+    """Waits for room when the producer's queue is full."""
+    topic, key, value, headers = record
+    while True:
+        try:
+            return producer.produce(topic, value, key, headers=headers)
+        except BufferError:
+            producer.poll(0.05)
+
+
+def record_size(key: bytes | None, value: bytes | None, headers: Headers | None) -> int:
+    size = _RECORD_OVERHEAD + len(key or b"") + len(value or b"")
+    for name, content in headers or ():
+        size += _HEADER_OVERHEAD + len(name.encode()) + len(content or b"")
+    return size
+
+
+def source_of(message: Message) -> Source:
+    return Source(message.topic(), message.partition(), message.offset())  # type: ignore[arg-type]
+
+
+def headers_of(message: Message) -> Headers | None:
+    return message.headers()  # type: ignore[return-value]
