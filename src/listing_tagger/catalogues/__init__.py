@@ -1,0 +1,1 @@
+"""Catalogue files as people have them: reading any export, and writing tags back beside it."""
