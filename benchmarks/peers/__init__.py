@@ -1,0 +1,1 @@
+"""What a team would build without listing-tagger. Nothing here imports it."""
