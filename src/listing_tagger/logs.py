@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
@@ -11,13 +12,14 @@ from typing import Literal
 Format = Literal["text", "json"]
 Level = Literal["debug", "info", "warning", "error"]
 
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 class _TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         # Messages quote sellers' text, which must not forge a line or drive the terminal.
         message = _CONTROL_CHARACTERS.sub(lambda found: ascii(found[0])[1:-1], record.message)
+        message = message.replace("\n", "\n    ")
         return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {record.levelname} {message}"
 
 
@@ -35,12 +37,19 @@ class _JsonFormatter(logging.Formatter):
         return json.dumps(entry)
 
 
+class _StandardErrorHandler(logging.StreamHandler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # A spinner or progress bar replaces sys.stderr, to print lines above itself.
+        self.stream = sys.stderr
+        super().emit(record)
+
+
 def configure(log_format: Format = "text", level: Level = "info") -> None:
     """`level` is for our own messages. Libraries speak from warnings up."""
     global _repeat
     _repeat = partial(configure, log_format, level)
     threshold = logging.getLevelNamesMapping()[level.upper()]
-    handler = logging.StreamHandler()
+    handler = _StandardErrorHandler()
     handler.setFormatter(_JsonFormatter() if log_format == "json" else _TextFormatter())
     # At lower levels, HTTP and object-store clients log their requests, credentials included.
     logging.basicConfig(level=max(threshold, logging.WARNING), handlers=[handler], force=True)

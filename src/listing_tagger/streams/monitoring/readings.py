@@ -12,6 +12,7 @@ import numpy as np
 
 from listing_tagger.models.drift import SIGNALS
 from listing_tagger.parts import Array
+from listing_tagger.streams.decoding import Reason
 
 
 class StageSeconds(NamedTuple):
@@ -21,7 +22,7 @@ class StageSeconds(NamedTuple):
     commit: float
 
 
-DEAD_LETTER_REASONS = ("other",)
+DEAD_LETTER_REASONS = (*map(str, Reason), "other")
 
 # The upper bounds of each histogram's buckets. One more bucket takes the rest.
 LATENCY_BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800, 21600)

@@ -35,7 +35,7 @@ def serve_metrics(monitored: Monitored, settings: MetricsSettings) -> Iterator[i
         return
     with _bind(settings.metrics_host, settings.metrics_port) as server:
         server.set_app(_application(monitored))
-        threading.Thread(target=server.serve_forever, name="metrics", daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.2], daemon=True).start()
         logger.info("Serving /metrics on %s port %d", settings.metrics_host, server.server_port)
         try:
             yield server.server_port

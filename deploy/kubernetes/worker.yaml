@@ -1,0 +1,48 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: listing-tagger-worker
+spec:
+  # scaling.yaml sets the number of replicas.
+  selector:
+    matchLabels: {app: listing-tagger-worker}
+  template:
+    metadata:
+      labels: {app: listing-tagger-worker}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9400"}
+    spec:
+      # A Service named listing-tagger-metrics would otherwise set LISTING_TAGGER_METRICS_PORT.
+      enableServiceLinks: false
+      automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 60
+      securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+      containers:
+        - name: worker
+          image: listing-tagger:0.1.0
+          args: [run]
+          envFrom:
+            - configMapRef: {name: listing-tagger}
+            - secretRef: {name: listing-tagger, optional: true}
+          ports:
+            - {name: metrics, containerPort: 9400}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+          resources:
+            requests: {cpu: "1", memory: 1Gi}
+            # A swap holds two versions for a moment.
+            limits: {memory: 2Gi}
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            failureThreshold: 30
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 10
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 10
