@@ -1,4 +1,4 @@
-"""Trains on the sample catalogue and serves it once, so that numba compiles and caches the loops."""
+"""Trains on the sample catalogue and serves it once, so that numba fills its cache."""
 
 from tempfile import TemporaryDirectory
 

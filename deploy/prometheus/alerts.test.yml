@@ -143,17 +143,17 @@ tests:
           - exp_labels: {severity: critical, job: b}
             exp_annotations: {summary: Listings aged out of the topic before they were tagged.}
 
-  - name: a version is refused
+  - name: loading fails once, then every minute
     interval: 1m
     input_series:
-      - {series: 'listing_tagger_refused_versions_total', values: '0x5 1x5'}
+      - {series: 'listing_tagger_model_load_failures_total', values: '0 0 1x10 2+1x10'}
     alert_rule_test:
-      - {eval_time: 5m, alertname: TaggerVersionRefused, exp_alerts: []}
-      - eval_time: 7m
-        alertname: TaggerVersionRefused
+      - {eval_time: 8m, alertname: TaggerCannotLoadVersion, exp_alerts: []}
+      - eval_time: 20m
+        alertname: TaggerCannotLoadVersion
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: A worker could not load the live version and serves the one before.}
+            exp_annotations: {summary: A worker cannot load the live version and serves the one before.}
 
   - name: a version turns 30 days old
     interval: 1m

@@ -68,10 +68,11 @@ groups:
 
   - name: listing-tagger-model
     rules:
-      - alert: TaggerVersionRefused
-        expr: increase(listing_tagger_refused_versions_total[1h]) > 0
+      - alert: TaggerCannotLoadVersion
+        expr: increase(listing_tagger_model_load_failures_total[3m]) > 0
+        for: 5m
         labels: {severity: warning}
-        annotations: {summary: A worker could not load the live version and serves the one before.}
+        annotations: {summary: A worker cannot load the live version and serves the one before.}
 
       - alert: TaggerModelOld
         expr: time() - min by (job) (listing_tagger_model_trained_timestamp_seconds) > 30 * 86400

@@ -36,6 +36,7 @@ class Monitor:
         self._row = (readings or Readings()).rows[worker]
         self._settings = drift or DriftSettings()
         self._alarm = DriftAlarm(self._settings, send_trigger)
+        self._earlier_load_failures = float(self._row["model_load_failures"])
         self._version: str | None = None
         self._window: DriftWindow | None = None
 
@@ -45,7 +46,8 @@ class Monitor:
             return
         self._version = version
         self._window = DriftWindow(reference, self._settings.drift_window)
-        self._forget_drift()
+        self._alarm.clear()
+        self._row["drift_measured"] = False
         self._row["trained_at"] = trained_at.timestamp()
         self._row["reference_accuracy"] = reference.accuracy
         self._row["version"] = version.encode()
@@ -102,8 +104,9 @@ class Monitor:
     def offset_reset(self) -> None:
         self._row["offset_resets"] += 1
 
-    def refused_version(self) -> None:
-        self._row["refused_versions"] += 1
+    def load_failures(self, total: int) -> None:
+        """How often this process has failed to load the live version."""
+        self._row["model_load_failures"] = self._earlier_load_failures + total
 
     def _measure_drift(self, predictions: Predictions) -> None:
         drift = self._window.add(predictions) if self._window else None
@@ -116,10 +119,6 @@ class Monitor:
         row["drift_measured"] = True
         row["drift_windows"] += 1
         row["drift_triggers"] += self._alarm.update(drift, time.monotonic())
-
-    def _forget_drift(self) -> None:
-        self._row["drift_measured"] = False
-        self._alarm.clear()
 
 
 def _observe(histogram: np.void, bounds: Sequence[float], value: float) -> None:

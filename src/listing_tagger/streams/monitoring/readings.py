@@ -42,7 +42,7 @@ ROW = np.dtype(
         ("dead_letters", float, len(DEAD_LETTER_REASONS)),
         ("aborted_transactions", float),
         ("offset_resets", float),
-        ("refused_versions", float),
+        ("model_load_failures", float),
         ("worker_exits", float),
         ("drift_windows", float),
         ("drift_triggers", float),

@@ -28,7 +28,7 @@ _COUNTERS = {
     "tombstones": "Tombstones forwarded.",
     "aborted_transactions": "Batches that were rolled back, to be read again.",
     "offset_resets": "Times that a committed offset had aged out of the topic.",
-    "refused_versions": "Times that a worker could not load the live version.",
+    "model_load_failures": "Times that a worker could not load the live version.",
     "worker_exits": "Worker processes that ended.",
     "drift_windows": "Windows in which drift was measured.",
     "drift_triggers": "Retraining triggers sent because drift lasted.",
