@@ -1,5 +1,4 @@
 import json
-import threading
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -18,31 +17,22 @@ FRAME_SIZE = 5
 
 
 class Decoder(Generic[Event]):
-    """Reads records as `kind`, which is Listing or Label.
+    """Reads records as `kind`, which is Listing or Label."""
 
-    While the Schema Registry is unreachable, `decode` waits for it. Setting `stopping` ends the
-    wait with RegistryUnavailable.
-    """
-
-    def __init__(
-        self,
-        kind: type[Event],
-        settings: DecodingSettings | None = None,
-        stopping: threading.Event | None = None,
-    ) -> None:
+    def __init__(self, kind: type[Event], settings: DecodingSettings | None = None) -> None:
         settings = settings or DecodingSettings()
         self._kind = kind
-        self._mapping = FieldMapping(settings.fields) if settings.fields else None
+        self._mapping = FieldMapping(settings.field) if settings.field else None
         # Not strict, so that a price may be written "9.50".
         self._parse = msgspec.json.Decoder(kind, strict=False).decode
         self._registry = None
         if settings.schema_registry_url:
             with needs_extra("registry", "Reading from a Schema Registry"):
                 from listing_tagger.streams.decoding.registry import Registry
-            self._registry = Registry(settings, stopping or threading.Event())
+            self._registry = Registry(settings)
 
     def decode(self, record: bytes) -> Event:
-        """Raises Unusable for any record that does not hold an event."""
+        """Raises Unusable if the record holds no event, and RegistryUnavailable to be retried."""
         check_size(record)
         try:
             if len(record) > FRAME_SIZE and record[0] == 0:
@@ -55,12 +45,9 @@ class Decoder(Generic[Event]):
 
     def _from_frame(self, record: bytes) -> Event:
         schema_id, payload = int.from_bytes(record[1:FRAME_SIZE]), record[FRAME_SIZE:]
-        if self._registry:
-            deserialise = self._registry.deserialiser(schema_id)
-            return (
-                self._from_fields(deserialise(record)) if deserialise else self._from_json(payload)
-            )
-        if payload.lstrip().startswith(b"{"):
+        if self._registry and not self._registry.is_json(schema_id):
+            return self._from_fields(self._registry.deserialise(schema_id, record))
+        if self._registry or payload.lstrip().startswith(b"{"):
             return self._from_json(payload)
         raise Unusable(
             Reason.UNKNOWN_SCHEMA,
