@@ -1,7 +1,7 @@
 """The stacker that both ensembles stand on: shared folds and out-of-fold predictions."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from listing_tagger.featurizers.text import DIGIT, HASH_SEED, Tokens, character_
 from listing_tagger.parts import Array
 
 Member = TypeVar("Member")
+Output = TypeVar("Output", bound=Array | tuple[Array, ...])
+"""An array with one row per listing, or a named tuple of them."""
 
 
 def assign_folds(titles: Tokens, count: int, seed: int = 0) -> Array:
@@ -25,8 +27,8 @@ def assign_folds(titles: Tokens, count: int, seed: int = 0) -> Array:
 
 
 def cross_fit(
-    fit: Callable[[Array], Member], predict: Callable[[Member, Array], Array], folds: Array
-) -> tuple[Member, Array]:
+    fit: Callable[[Array], Member], predict: Callable[[Member, Array], Output], folds: Array
+) -> tuple[Member, Output]:
     """A member fitted on every row, and a prediction for each row by a copy that never saw it.
 
     Both callables take row numbers. The next layer learns from these predictions because they
@@ -34,10 +36,19 @@ def cross_fit(
     """
     held_out = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     parts = [predict(fit(np.flatnonzero(folds != folds[rows[0]])), rows) for rows in held_out]
-    predictions = np.empty((len(folds), *parts[0].shape[1:]), parts[0].dtype)
-    for rows, part in zip(held_out, parts, strict=True):
-        predictions[rows] = part
+    predictions = _in_row_order(parts, held_out)
+    del parts
     return fit(np.arange(len(folds))), predictions
+
+
+def _in_row_order(parts: Sequence[Any], held_out: list[Array]) -> Any:
+    if isinstance(parts[0], tuple):
+        columns = zip(*parts, strict=True)
+        return type(parts[0])(*(_in_row_order(column, held_out) for column in columns))
+    whole = np.empty((sum(map(len, held_out)), *parts[0].shape[1:]), parts[0].dtype)
+    for rows, part in zip(held_out, parts, strict=True):
+        whole[rows] = part
+    return whole
 
 
 @compiled

@@ -82,7 +82,7 @@ class Tagger:
 
     def explain(self, listing: Listing) -> list[tuple[str, float]]:
         """The words that spoke most for the listing's best path, strongest first."""
-        return self.model.category.explain(Batch([listing]))
+        return self.model.category.explain(listing)
 
     def _category_events(
         self, ids: list[str], predicted: CategoryPredictions, sources: Sequence[Source | None]

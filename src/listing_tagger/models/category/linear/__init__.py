@@ -1,0 +1,1 @@
+"""Linear members, folded at training time into one sparse row per term."""

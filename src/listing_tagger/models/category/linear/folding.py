@@ -1,0 +1,105 @@
+"""Folds a linear member into one short row per term.
+
+A listing's features are its terms times an expansion, and its scores are its features times
+weights. Multiplying the expansion by the weights once, here, means that serving never builds
+n-grams of known words or a gwBoWV vector.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from listing_tagger.errors import UserError
+from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.models.category.linear.table import (
+    COLUMN_BITS,
+    LARGEST_WEIGHT,
+    Table,
+    add_rows,
+)
+from listing_tagger.models.category.shortlist import pick_best
+from listing_tagger.parts import Array
+from listing_tagger.threads import in_threads
+
+_CHUNK = 20_000
+
+
+def fold(expansion: sparse.csr_array, weights: sparse.csr_array, kept: Array) -> sparse.csr_array:
+    """`expansion @ weights`, keeping the `kept[t]` largest weights of each term."""
+
+    def fold_chunk(start: int) -> sparse.csr_array:
+        product = expansion[start : start + _CHUNK] @ weights
+        parts = _largest(product.data, product.indices, product.indptr, kept[start:])
+        return sparse.csr_array(parts, product.shape)
+
+    return sparse.vstack(in_threads(fold_chunk, range(0, len(kept), _CHUNK)), format="csr")
+
+
+def pack(members: Sequence[sparse.csr_array]) -> Table:
+    """Members side by side, each rounded to its own scale."""
+    widths = [member.shape[1] for member in members]
+    if sum(widths) > 2**COLUMN_BITS:
+        raise UserError(
+            f"The members have {sum(widths):,} classes in all; the limit is {2**COLUMN_BITS:,}. "
+            "Merge rare categories with a mapping file."
+        )
+    largest = [np.abs(member.data).max(initial=1e-9) for member in members]
+    units = (np.repeat(largest, widths) / LARGEST_WEIGHT).astype(np.float32)
+    joined = sparse.hstack(members, format="csr")
+    joined.data = np.rint(joined.data / units[joined.indices]).astype(np.int32)
+    joined.eliminate_zeros()
+    entries = joined.data << COLUMN_BITS | joined.indices.astype(np.int32)
+    return Table(entries, joined.indptr.astype(np.uint32), units)
+
+
+def best_classes(member: sparse.csr_array, terms: sparse.csr_array, count: int) -> Array:
+    """Rows × `count`: the classes that a folded member scores highest."""
+    table, class_count = pack([member]), member.shape[1]
+
+    def score_chunk(start: int) -> Array:
+        rows = terms.indptr[start : start + _CHUNK + 1]
+        return _best(table.entries, table.rows, terms.data, terms.indices, rows, class_count, count)
+
+    count = min(count, class_count)
+    return np.concatenate(in_threads(score_chunk, range(0, terms.shape[0], _CHUNK)))
+
+
+@compiled
+def _best(
+    entries: Array,
+    table_rows: Array,
+    weights: Array,
+    terms: Array,
+    rows: Array,
+    class_count: int,
+    count: int,
+) -> Array:
+    best, sums = np.zeros((len(rows) - 1, count), np.int32), np.empty(class_count, np.float32)
+    for row in range(len(best)):
+        start, end = rows[row], rows[row + 1]
+        add_rows(entries, table_rows, weights[start:end], terms[start:end], sums)
+        pick_best(sums, best[row])
+    return best
+
+
+@compiled
+def _largest(
+    values: Array, columns: Array, starts: Array, kept: Array
+) -> tuple[Array, Array, Array]:
+    """Compacts the rows in place."""
+    new_starts = np.zeros(len(starts), np.int32)
+    sizes, best = np.abs(values), np.empty(kept.max(), np.int32)
+    count = 0
+    for row in range(len(starts) - 1):
+        start, end = starts[row], starts[row + 1]
+        room, floor = kept[row], np.float32(0)
+        if end - start > room:
+            pick_best(sizes[start:end], best[: max(room, 1)])
+            floor = sizes[start + best[max(room, 1) - 1]]
+        for at in range(start, end):
+            if sizes[at] >= floor and count - new_starts[row] < room:
+                values[count], columns[count] = values[at], columns[at]
+                count += 1
+        new_starts[row + 1] = count
+    return values[:count].copy(), columns[:count].copy(), new_starts

@@ -1,0 +1,30 @@
+"""A sparse terms × classes table of weights, and the loop that scores listings against it."""
+
+import numpy as np
+
+from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.parts import Array, Part
+
+# An entry is one int32: a signed weight above a column number. Memory traffic is the main cost.
+COLUMN_BITS = 20
+LARGEST_WEIGHT = 2 ** (31 - COLUMN_BITS) - 1
+_COLUMN_MASK = 2**COLUMN_BITS - 1
+
+
+class Table(Part):
+    entries: Array
+    rows: Array
+    """Term `t` holds `entries[rows[t]:rows[t + 1]]`."""
+    units: Array
+    """For each column, what a stored weight of 1 is worth."""
+
+
+@compiled
+def add_rows(entries: Array, rows: Array, weights: Array, terms: Array, sums: Array) -> None:
+    """Sets `sums` to one listing's weighted sum of its terms' rows, in stored units."""
+    sums[:] = 0
+    for index in range(len(terms)):
+        weight = weights[index]
+        for at in range(np.uint64(rows[terms[index]]), np.uint64(rows[terms[index] + 1])):
+            entry = entries[at]
+            sums[np.uint32(entry & _COLUMN_MASK)] += weight * np.float32(entry >> COLUMN_BITS)

@@ -1,0 +1,58 @@
+"""The category ensemble as it serves."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from listing_tagger.events import Listing
+from listing_tagger.featurizers.batch import Batch
+from listing_tagger.models.category.acceptance import Acceptance
+from listing_tagger.models.category.linear.level import LinearMembers
+from listing_tagger.models.category.ranker import Ranker, listing_context
+from listing_tagger.models.predictions import CANDIDATE_COUNT, CategoryPredictions
+from listing_tagger.models.taxonomy import Taxonomy
+from listing_tagger.parts import Part
+
+FirstLevel = LinearMembers
+
+
+class Stack(Part):
+    first_level: FirstLevel
+    shortlist_size: int
+    ranker: Ranker
+    acceptance: Acceptance
+
+
+class CategoryModel(Part):
+    taxonomy: Taxonomy
+    stack: Stack | None
+    """None for a model trained on grades alone, which abstains on everything."""
+
+    def predict(self, batch: Batch) -> CategoryPredictions:
+        if (stack := self.stack) is None:
+            return abstentions(len(batch))
+        shortlist = stack.first_level.shortlist(batch, stack.shortlist_size)
+        context = listing_context(batch, shortlist.unknown_word_rate)
+        probabilities = stack.ranker.probabilities(shortlist.opinions, context)
+        return stack.acceptance.predictions(shortlist, probabilities, self.taxonomy)
+
+    def explain(self, listing: Listing) -> list[tuple[str, float]]:
+        """How far the best path's probability falls without each word of the title."""
+        words = listing.title.split()
+        distinct = list(dict.fromkeys(word.casefold() for word in words))
+        titles = [" ".join(w for w in words if w.casefold() != gone) for gone in distinct]
+        variants = [listing, *(replace(listing, title=title) for title in titles)]
+        predicted = self.predict(Batch(variants))
+        is_best = predicted.candidates == predicted.candidates[0, 0]
+        with_all, *without = (predicted.probabilities * is_best).sum(axis=1).tolist()
+        falls = [(word, with_all - rest) for word, rest in zip(distinct, without, strict=True)]
+        return sorted((fall for fall in falls if fall[1] > 0), key=lambda fall: -fall[1])
+
+
+def abstentions(count: int) -> CategoryPredictions:
+    return CategoryPredictions(
+        candidates=np.full((count, CANDIDATE_COUNT), -1, np.int32),
+        probabilities=np.zeros((count, CANDIDATE_COUNT), np.float32),
+        accepted_depth=np.zeros(count, np.uint8),
+        needs_review=np.ones(count, np.bool_),
+        unknown_word_rate=np.zeros(count, np.float32),
+    )

@@ -1,0 +1,80 @@
+"""Fits the ranker by maximum likelihood over whole shortlists."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from listing_tagger.models.category.ranker import Ranker
+from listing_tagger.models.category.recipe import RankerSettings
+from listing_tagger.parts import Array
+
+_ITERATIONS = 100
+
+
+def fit_ranker(
+    opinions: Array, context: Array, is_true: Array, settings: RankerSettings, seed: int
+) -> Ranker:
+    """`is_true` marks each listing's true path among its candidates, where it is there."""
+    row_count, candidate_count, opinion_count = opinions.shape
+    unit_count = 1 + settings.hidden_units
+    best = opinions.max(axis=1)
+    # The optimiser sees standardised inputs, and each opinion as a distance from the best.
+    gaps, gap_mean, gap_scale = _standardised((opinions - best[:, None]).reshape(-1, opinion_count))
+    shared, shared_mean, shared_scale = _standardised(np.hstack([best, context]))
+    shared = np.hstack([shared, np.ones((row_count, 1), np.float32)])
+
+    generator = np.random.default_rng(seed)
+    start = generator.normal(0, 0.1, (opinion_count + shared.shape[1] + 1, unit_count))
+    # With little to learn from, the ranker falls back on the first member's order.
+    prior = np.zeros_like(start)
+    prior[0, 0] = 1
+    start[:, 0] = prior[:, 0]
+
+    def unpack(flat: Array) -> tuple[Array, Array, Array]:
+        weights = flat.reshape(start.shape).astype(np.float32)
+        weights[-1, 0] = 1
+        return weights[:opinion_count], weights[opinion_count:-1], weights[-1]
+
+    def loss_and_gradient(flat: Array) -> tuple[float, Array]:
+        own, common, output = unpack(flat)
+        units = (gaps @ own).reshape(row_count, candidate_count, unit_count)
+        units += (shared @ common)[:, None]
+        active = units > 0
+        active[:, :, 0] = True
+        units *= active
+        scores = (units.reshape(-1, unit_count) @ output).reshape(is_true.shape)
+        highest = scores.max(axis=1, keepdims=True, initial=0)
+        odds = np.exp(scores - highest)
+        total = odds.sum(axis=1, keepdims=True) + np.exp(-highest)
+        loss = (np.log(total) + highest).sum(dtype=float) - scores[is_true].sum(dtype=float)
+
+        error = odds / total - is_true
+        by_output = error.ravel() @ units.reshape(-1, unit_count)
+        by_output[0] = 0
+        np.multiply(active, error[:, :, None], out=units)
+        by_own = gaps.T @ units.reshape(-1, unit_count) * output
+        by_common = shared.T @ (np.ones(candidate_count, np.float32) @ units) * output
+        gradient = np.vstack([by_own, by_common, by_output]).ravel()
+        distance = flat - prior.ravel()
+        penalty = settings.penalty * distance
+        return (loss + penalty @ distance / 2) / row_count, (gradient + penalty) / row_count
+
+    found = minimize(
+        loss_and_gradient,
+        start.ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": _ITERATIONS},
+    )
+    own, common, output = unpack(found.x)
+    own /= gap_scale[:, None]
+    common[:-1] /= shared_scale[:, None]
+    common[-1] -= gap_mean @ own + shared_mean @ common[:-1]
+    common[:opinion_count] -= own
+    return Ranker(own.copy(), common.copy(), output.copy())
+
+
+def _standardised(values: Array) -> tuple[Array, Array, Array]:
+    mean, spread = values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float)
+    # An input that never varied in training must stay without effect in serving.
+    scale = np.where(spread > 1e-4, np.maximum(spread, 0.05), np.inf)
+    return ((values - mean) / scale).astype(np.float32), mean, scale

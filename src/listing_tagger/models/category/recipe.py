@@ -1,0 +1,81 @@
+"""What a recipe can say about the category ensemble."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Share = Annotated[float, Meta(gt=0, le=1)]
+
+Target = Literal["path", "node", "depth"]
+Representation = Literal["gwbowv", "average_vectors", "bag_of_clusters", "tfidf"]
+FeatureBlock = Literal[
+    "title",
+    "pairs",
+    "ends",
+    "description",
+    "brand",
+    "seller_category",
+    "price",
+    "spelling",
+    "gwbowv",
+    "average_vectors",
+    "bag_of_clusters",
+    "tfidf",
+]
+Connectivity = Literal["weak", "strong", "biconnected"]
+
+
+class Settings(Struct, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class WordVectorSettings(Settings):
+    dimensions: Count = 50
+    clusters: Count = 40
+    file: str | None = None
+    """Pretrained vectors, in place of skip-gram."""
+    encoder: str | None = None
+    """A sentence encoder whose vector for each word takes the place of skip-gram's."""
+
+
+class LinearMember(Settings):
+    learner: Literal["svm", "bayes", "centroid", "names"]
+    features: dict[FeatureBlock, Positive]
+    """The blocks that it reads, and the weight of each."""
+    target: Target = "path"
+    depths: list[Count] | None = None
+    """For a depth-wise member. By default, all but the deepest, which repeats a path-wise one."""
+    cost: Positive = 0.5
+    positive_weight: Positive = 3.0
+    rivals: Count = 16
+    """How many wrong paths each row teaches against."""
+    most_rows: Count | None = None
+    weights_per_term: Count = 32
+
+
+class LinearLevel(Settings, tag_field="kind", tag="linear"):
+    members: Annotated[dict[str, LinearMember], Meta(min_length=1)]
+    """The first must be path-wise: it proposes the candidates."""
+    most_terms: Count = 1_500_000
+    description_words: Count = 200
+    rarity_power: float = 0.7
+
+    def __post_init__(self) -> None:
+        if next(iter(self.members.values())).target != "path":
+            raise ValueError("the first member proposes the candidates, so its target is `path`")
+
+
+class RankerSettings(Settings):
+    candidates: Annotated[int, Meta(ge=6)] = 10
+    hidden_units: Annotated[int, Meta(ge=0)] = 16
+    penalty: Positive = 20.0
+    most_rows: Count = 60_000
+
+
+class CategoryRecipe(Settings):
+    first_level: LinearLevel
+    word_vectors: WordVectorSettings = field(default_factory=WordVectorSettings)
+    ranker: RankerSettings = field(default_factory=RankerSettings)
+    precision_target: Share = 0.95
