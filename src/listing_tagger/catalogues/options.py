@@ -16,4 +16,7 @@ class FileOptions:
     decimal: Literal[".", ","] | None = None
     """The decimal mark, for prices such as 1,299 that could be read either way."""
     sheet: str | None = None
-    """The sheet of a workbook. By default, the first that has a title column."""
+    """The sheet of a workbook. By default, the one whose header reads most like a catalogue."""
+
+
+DEFAULT_OPTIONS = FileOptions()

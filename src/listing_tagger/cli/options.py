@@ -1,11 +1,12 @@
 """Options that several commands share."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Parameter, env_var_split
 
-from listing_tagger.catalogues.options import FileOptions
+from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
 
 Models = Annotated[
     str, Parameter(help="The model store: a folder, or a URL such as s3://bucket/models.")
@@ -21,5 +22,9 @@ InputFile = Annotated[
         allow_leading_hyphen=True,
     ),
 ]
-Reading = Annotated[FileOptions, Parameter(name="*", group="Reading files")]
-DEFAULT_READING = FileOptions()
+# A column's name may hold spaces, so LISTING_TAGGER_COLUMN is split at semicolons.
+_AT_SEMICOLONS = partial(env_var_split, delimiter=";")
+Reading = Annotated[
+    FileOptions, Parameter(name="*", group="Reading files", env_var_split=_AT_SEMICOLONS)
+]
+DEFAULT_READING = DEFAULT_OPTIONS

@@ -45,9 +45,9 @@ class Account:
 
 
 class LabelRules(Struct, dict=True):
-    taxonomy: list[OfficialCategory] = []  # noqa: RUF012 (msgspec copies the default)
+    taxonomy: list[OfficialCategory] = []
     """Empty when any category is allowed."""
-    moves: list[Move] = []  # noqa: RUF012
+    moves: list[Move] = []
 
     def id_of(self, path: CategoryPath) -> str | None:
         category = self._official.get(_folded(path))

@@ -1,0 +1,122 @@
+"""A row's cells as a listing or a label."""
+
+import xxhash
+
+from listing_tagger.catalogues import cells
+from listing_tagger.catalogues.columns import Columns, missing_column
+from listing_tagger.catalogues.formats.table import Cells, Table
+from listing_tagger.catalogues.options import FileOptions
+from listing_tagger.catalogues.prices import Prices
+from listing_tagger.errors import UserError
+from listing_tagger.events import Label, Listing
+
+LABEL_FIELDS = ("category", "clarity", "conciseness", "audit")
+
+
+class Fields:
+    """Where one file keeps each field, worked out from its first rows."""
+
+    def __init__(
+        self,
+        kind: type[Listing],
+        table: Table,
+        preview: list[Cells],
+        file: str,
+        options: FileOptions,
+    ) -> None:
+        self.kind, self.file = kind, file
+        self.columns = Columns(options.column)
+        self.names = dict.fromkeys(table.columns or (name for row in preview for name in row))
+        self.is_json = table.columns is None
+        empty = {name for name in self.names if all(row.get(name) in (None, "") for row in preview)}
+        if kind is Listing:
+            # A file to be tagged is expected to have an empty category column.
+            self.columns.chosen = _without_absent_labels(self.columns.chosen, self.names)
+            empty = {name for name in empty if "category" not in name.lower()}
+        self.sources = self.columns.locate(list(self.names), file, empty)
+        if "id" in self.sources and self.sources["id"][0] in empty:
+            del self.sources["id"]
+        if kind is Label and not self.is_json and self.sources.keys().isdisjoint(LABEL_FIELDS):
+            raise UserError(missing_column("category", list(self.names), file))
+        self._column = {field: source[0] for field, source in self.sources.items()}
+        prices = (row.get(self._column.get("price", "")) for row in preview)
+        self.prices = Prices(prices, file, options.decimal, table.delimiter)
+
+    def describe(self) -> str:
+        used = {
+            field: " > ".join(source)
+            for field, source in self.sources.items()
+            if self.kind is Label or field not in LABEL_FIELDS
+        }
+        return ", ".join(
+            field if name == field else f"{field} from {name!r}" for field, name in used.items()
+        )
+
+    def id_of(self, row: Cells) -> str | None:
+        return cells.listing_id(row.get(self._column["id"])) if "id" in self._column else None
+
+    def lacks_title(self, row: Cells) -> bool:
+        title = row.get(self._column["title"])
+        return title is None or (isinstance(title, str) and not title.strip())
+
+    def read(self, row: Cells) -> Listing:
+        """Raises ValueError for a row that cannot be used."""
+        if self.is_json and not row.keys() <= self.names.keys():
+            self._meet(row)
+        column = self._column
+        value = {field: row.get(name) for field, name in column.items()}.get
+        title = cells.text(value("title"), "title")
+        if not title or title.isspace():
+            # As in a Kafka event, a JSON title may be empty, and the tagger then abstains.
+            if not (self.is_json and self.kind is Listing and value("title") is not None):
+                raise ValueError("it has no title")
+            title = ""
+        listing_id = self.id_of(row)
+        if listing_id is None and "id" in column:
+            raise ValueError("it has no id")
+        price, currency = self.prices.read(value("price"))
+        listing = self.kind(
+            listing_id or "?",
+            title,
+            cells.text(value("description"), "description"),
+            cells.text(value("brand"), "brand"),
+            cells.text(value("seller_category"), "seller_category"),
+            price,
+            cells.text(value("currency"), "currency") or currency,
+            cells.text(value("country"), "country"),
+        )
+        if listing_id is None:
+            listing.id = derived_id(listing)
+        if isinstance(listing, Label):
+            listing.category = cells.category([*map(row.get, self.sources.get("category", ()))])
+            listing.clarity = cells.grade(value("clarity"), "clarity")
+            listing.conciseness = cells.grade(value("conciseness"), "conciseness")
+            listing.audit = bool(cells.grade(value("audit"), "audit"))
+        return listing
+
+    def _meet(self, row: Cells) -> None:
+        """A JSON row may bring a field that the first rows lacked."""
+        self.names |= dict.fromkeys(row)
+        taken = {name for source in self.sources.values() for name in source}
+        for field, source in self.columns.locate(list(self.names), self.file).items():
+            if field != "id" and field not in self.sources and taken.isdisjoint(source):
+                self.sources[field], self._column[field] = source, source[0]
+
+
+def derived_id(listing: Listing) -> str:
+    """From the listing's content, so it survives sorting, filtering and a change of format.
+
+    Users store these ids: the formula must never change.
+    """
+    texts = (listing.title, listing.description, listing.brand, listing.currency, listing.country)
+    content = "\0".join([*((text or "").strip() for text in texts), repr(listing.price)])
+    return xxhash.xxh3_128_hexdigest(content.encode())[:20]
+
+
+def _without_absent_labels(chosen: dict[str, str], names: dict[str, None]) -> dict[str, str]:
+    """One set of --column options serves `train` and `tag`, whose files need no labels."""
+    return {
+        field: source
+        for field, source in chosen.items()
+        if field not in LABEL_FIELDS or source in names
+    }

@@ -1,0 +1,74 @@
+"""Opens a file of any supported format as a table, going by its content and then by its name."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import cast
+
+from listing_tagger.catalogues.formats import delimited, json_rows
+from listing_tagger.catalogues.formats.table import Table
+from listing_tagger.catalogues.formats.text import TextFile
+from listing_tagger.catalogues.options import FileOptions
+from listing_tagger.errors import UserError
+
+STANDARD_INPUT = Path("-")
+
+_GZIP = b"\x1f\x8b"
+_PARQUET = b"PAR1"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def display_name(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+@contextmanager
+def open_table(path: Path, options: FileOptions) -> Iterator[Table]:
+    name = display_name(path)
+    with ExitStack() as stack:
+        stream = cast(io.BufferedReader, sys.stdin.buffer)
+        if path != STANDARD_INPUT:
+            try:
+                stream = stack.enter_context(path.open("rb"))
+            except OSError as error:
+                raise UserError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+        try:
+            if stream.peek(2).startswith(_GZIP):
+                stream = cast(io.BufferedReader, gzip.GzipFile(fileobj=stream))
+            yield _table(stream, name, options)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise UserError(f"{name} is cut short or damaged ({error}). Copy it again.") from error
+
+
+def _table(stream: io.BufferedReader, name: str, options: FileOptions) -> Table:
+    start = stream.peek(4)
+    if start.startswith(_PARQUET):
+        from listing_tagger.catalogues.formats import parquet
+
+        return parquet.read(_seekable(stream), name)
+    if start.startswith(_WORKBOOKS):
+        from listing_tagger.catalogues.formats import workbook
+
+        return workbook.read(_seekable(stream), name, options)
+    text = TextFile(stream, name, options.encoding)
+    first = text.start.lstrip()[:1]
+    if not first:
+        return Table(iter(()), None)
+    if first == "<":
+        raise UserError(f"{name} is XML or a web page. Export it as CSV, JSON, Parquet or xlsx.")
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    if suffix in (".jsonl", ".ndjson"):
+        return json_rows.read_lines(text)
+    if first in "[{" and suffix not in (".csv", ".tsv"):
+        return json_rows.read(text)
+    return delimited.read(text, options)
+
+
+def _seekable(stream: io.BufferedReader) -> io.BufferedIOBase:
+    """Parquet files and workbooks keep their index at the end."""
+    plain_file = stream.seekable() and not isinstance(stream, gzip.GzipFile)
+    return stream if plain_file else io.BytesIO(stream.read())

@@ -1,0 +1,83 @@
+"""CSV, with commas, semicolons, tabs or bars."""
+
+import csv
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from listing_tagger.catalogues.formats import grid
+from listing_tagger.catalogues.formats.table import Table, Unreadable
+from listing_tagger.catalogues.formats.text import TextFile, is_decoded
+from listing_tagger.catalogues.formulas import unguarded
+from listing_tagger.catalogues.options import FileOptions
+from listing_tagger.errors import UserError
+
+DELIMITERS = ",;\t|"
+MAX_CELL_LENGTH = 1_000_000
+_FIRST_LINES = 2_000
+
+
+def read(text: TextFile, options: FileOptions) -> Table:
+    csv.field_size_limit(MAX_CELL_LENGTH)
+    lines = _decoded_lines(text)
+    first_lines = list(itertools.islice(lines, _FIRST_LINES))
+    headers = {
+        delimiter: grid.find_header(
+            itertools.islice(_split(first_lines, delimiter), grid.HEADER_WITHIN), options
+        )
+        for delimiter in DELIMITERS
+    }
+    delimiter = max(headers, key=lambda delimiter: _likelihood(headers[delimiter]))
+    rows = _split(itertools.chain(first_lines, lines), delimiter)
+    return Table(
+        grid.below(rows, headers[delimiter], text.name),
+        grid.column_names(headers[delimiter]),
+        delimiter=delimiter,
+        from_spreadsheet=text.has_byte_order_mark,
+    )
+
+
+def _likelihood(header: grid.Header) -> tuple[int, ...]:
+    # Any delimiter that the file lacks splits it, very consistently, into one column.
+    return header.has_title, header.known_names, len(header.names) > 1, header.cells_in_line
+
+
+def _decoded_lines(text: TextFile) -> Iterator[str]:
+    for number, line in enumerate(text.lines(), 1):
+        if not (line.isascii() or is_decoded(line)):
+            raise UserError(f"{text.name}, at line {number}, {text.encoding_advice}")
+        yield line + "\n"
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str] | Unreadable]]:
+    """A quote that is never closed spoils one row: the lines that it swallowed are read again."""
+    unread = iter(lines)
+    again: deque[str] = deque()
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(unread, ""):
+            taken.append(line)
+            yield line
+
+    number = 1
+    while True:
+        try:
+            for cells in csv.reader(
+                feed(), delimiter=delimiter, skipinitialspace=True, strict=True
+            ):
+                joined = "".join(cells)
+                if joined.strip():
+                    yield number, list(map(unguarded, cells)) if "'" in joined else cells
+                number += len(taken)
+                taken.clear()
+            return
+        except csv.Error as error:
+            if delimiter == "\t":
+                # Many feeds never quote, so a quote that starts a cell is the seller's own.
+                yield number, taken[0].removesuffix("\n").split(delimiter)
+            else:
+                yield number, Unreadable(f"a quote is not closed, or a cell is too long ({error})")
+            again.extendleft(reversed(taken[1:]))
+            number += 1
+            taken.clear()

@@ -1,0 +1,77 @@
+"""Rows of cells, from delimited text or a sheet: which is the header, and the rows below it."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from listing_tagger.catalogues.cells import as_text
+from listing_tagger.catalogues.columns import Columns
+from listing_tagger.catalogues.formats.table import Cells, Unreadable
+from listing_tagger.catalogues.options import FileOptions
+
+logger = logging.getLogger(__name__)
+
+GridRows = Iterable[tuple[int, list[Any] | Unreadable]]
+
+HEADER_WITHIN = 40
+
+
+class Header(NamedTuple):
+    """Of two guesses at a header, the greater is the likelier."""
+
+    has_title: bool
+    known_names: int
+    cells_in_line: int
+    """How many cells, in it and below it, are in rows of its width."""
+    number: int
+    """Its row, or 0 in a table without one."""
+    names: list[str]
+
+
+def find_header(first_rows: GridRows, options: FileOptions) -> Header:
+    """The row that reads most like a header: reports often have a title and a date above it."""
+    columns = Columns(options.column)
+    rows = [(number, cells) for number, cells in first_rows if isinstance(cells, list)]
+    widths = Counter(len(cells) for _, cells in rows)
+    guesses = []
+    for number, cells in rows:
+        names = [str(as_text(cell) or "").strip() for cell in cells]
+        # A title that a spreadsheet padded with empty cells is as wide as the header below it.
+        filled = sum(map(bool, names)) * widths[len(cells)]
+        guesses.append(Header(*columns.recognise(names), filled, number, names))
+    best = max(guesses, key=lambda guess: guess[:3], default=Header(False, 0, 0, 0, []))
+    headed = options.header
+    if headed is None:
+        headed = not columns.by_number or best.has_title or best.known_names > 1
+    if not headed:
+        numbers = [str(number + 1) for number in range(max(widths, default=0))]
+        agreeing = max((count * width for width, count in widths.items() if width > 1), default=0)
+        return Header(False, 0, agreeing, 0, numbers)
+    if not best.has_title and best.known_names < 2:
+        # With no names to go by, it is the first row that is about as full as the others.
+        best = next((g for g in guesses if 2 * g.cells_in_line > best.cells_in_line), best)
+    return best
+
+
+def column_names(header: Header) -> list[str]:
+    """Every column keeps a name of its own, also where the header is blank or repeats itself."""
+    names: dict[str, None] = {}
+    for number, name in enumerate(header.names, 1):
+        names[name if name and name not in names else f"{name} (column {number})".strip()] = None
+    return list(names)
+
+
+def below(rows: GridRows, header: Header, file: str) -> Iterator[tuple[int, Cells | Unreadable]]:
+    names = column_names(header)
+    for number, cells in rows:
+        if number <= header.number:
+            if number < header.number:
+                logger.info("%s: row %d is above the header, and is left out", file, number)
+        elif isinstance(cells, Unreadable):
+            yield number, cells
+        elif len(cells) > len(names) and any(cells[len(names) :]):
+            reason = f"it has {len(cells)} cells, and the table has {len(names)} columns"
+            yield number, Unreadable(f"{reason}; put quotes around a cell that holds the delimiter")
+        elif cells != header.names or not header.number:  # Joined files repeat their header.
+            yield number, dict(zip(names, cells, strict=False))

@@ -1,0 +1,46 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import logging
+from typing import Any
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from listing_tagger.catalogues.formats import grid
+from listing_tagger.catalogues.formats.table import Table
+from listing_tagger.catalogues.options import FileOptions
+from listing_tagger.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+
+def read(stream: io.BufferedIOBase, name: str, options: FileOptions) -> Table:
+    try:
+        book = CalamineWorkbook.from_filelike(stream)
+        if options.sheet and options.sheet not in book.sheet_names:
+            found = ", ".join(book.sheet_names)
+            raise UserError(f"{name} has no sheet {options.sheet!r}. Found: {found}.")
+        names = [options.sheet] if options.sheet else book.sheet_names
+        sheets = {sheet: _rows(book.get_sheet_by_name(sheet)) for sheet in names}
+    except CalamineError as error:
+        raise UserError(
+            f"{name} is not a workbook that can be read ({error}). "
+            "If it is a zip archive, unpack it; if it has a password, save it without one."
+        ) from error
+    headers = {
+        sheet: grid.find_header(rows[: grid.HEADER_WITHIN], options)
+        for sheet, rows in sheets.items()
+        if rows
+    }
+    if not headers:
+        return Table(iter(()), None)
+    sheet = max(headers, key=lambda sheet: headers[sheet][:2])
+    if others := ", ".join(other for other in headers if other != sheet):
+        logger.warning("%s: reading sheet %s, not %s. Choose with --sheet.", name, sheet, others)
+    rows = grid.below(sheets[sheet], headers[sheet], name)
+    return Table(rows, grid.column_names(headers[sheet]), "row", from_spreadsheet=True)
+
+
+def _rows(sheet: CalamineSheet) -> list[tuple[int, list[Any]]]:
+    numbered = enumerate(sheet.to_python(skip_empty_area=False), 1)
+    return [(number, cells) for number, cells in numbered if "".join(map(str, cells)).strip()]

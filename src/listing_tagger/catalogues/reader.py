@@ -1,0 +1,127 @@
+"""The one reader behind every command that takes a file."""
+
+import itertools
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import cast
+
+from msgspec import Struct
+
+from listing_tagger.catalogues.columns import missing_column
+from listing_tagger.catalogues.fields import Fields
+from listing_tagger.catalogues.formats import display_name, open_table
+from listing_tagger.catalogues.formats.table import PREVIEW_ROWS, Cells, Table, Unreadable
+from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
+from listing_tagger.errors import UserError
+from listing_tagger.events import Label, Listing
+
+logger = logging.getLogger(__name__)
+
+BAD_ROWS_LOGGED = 100
+USED, BAD, VARIANT, UNLABELLED = "used", "bad", "variants of the row above", "without a label"
+
+
+class Row(Struct, gc=False):
+    cells: Cells
+    """As the file has them."""
+    id: str | None
+    listing: Listing | None = None
+    error: str | None = None
+    is_variant: bool = False
+    """Shopify gives each further size, colour or image of a product a row with no title."""
+
+
+class Catalogue:
+    """An open file, to be iterated once. A bad row is logged, and the rest go on."""
+
+    def __init__(self, table: Table, name: str, options: FileOptions, kind: type[Listing]) -> None:
+        self.table, self.name = table, name
+        self.counts: Counter[str] = Counter()
+        self._first_rows = list(itertools.islice(table.rows, PREVIEW_ROWS))
+        preview = [cells for _, cells in self._first_rows if isinstance(cells, dict)]
+        self.fields = None
+        if preview or table.columns:
+            self.fields = Fields(kind, table, preview, name, options)
+            logger.info("%s: reading %s", name, self.fields.describe())
+
+    def __iter__(self) -> Iterator[Row]:
+        above = Row({}, None)
+        for number, cells in itertools.chain(self._first_rows, self.table.rows):
+            if isinstance(cells, Unreadable) or self.fields is None:
+                reason = cells.reason if isinstance(cells, Unreadable) else "the start is damaged"
+                above = self._bad(number, {}, None, reason)
+            else:
+                above = self._row(self.fields, number, cells, above)
+            yield above
+
+    def finish(self) -> None:
+        """Sums up the file, and refuses one in which no row could be used."""
+        counts = self.counts
+        outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
+        logger.info("%s: %s rows: %s", self.name, f"{counts.total():,}", outcomes or "it is empty")
+        if counts[UNLABELLED] and not counts[USED] and self.fields:
+            if "category" in self.fields.sources:
+                raise UserError(f"No row of {self.name} has a category or a grade. Fill some in.")
+            raise UserError(missing_column("category", list(self.fields.names), self.name))
+        if counts[BAD] and not counts[USED]:
+            raise UserError(f"No row of {self.name} could be used. Mend the rows reported above.")
+
+    def _row(self, fields: Fields, number: int, cells: Cells, above: Row) -> Row:
+        try:
+            if above.listing and fields.lacks_title(cells) and fields.id_of(cells) == above.id:
+                self.counts[VARIANT] += 1
+                return Row(cells, above.id, above.listing, is_variant=True)
+            listing = fields.read(cells)
+        except (ValueError, OverflowError) as error:
+            listing_id = None
+            with suppress(ValueError):
+                listing_id = fields.id_of(cells)
+            return self._bad(number, cells, listing_id, str(error))
+        self.counts[USED if _is_usable(listing) else UNLABELLED] += 1
+        return Row(cells, listing.id, listing)
+
+    def _bad(self, number: int, cells: Cells, listing_id: str | None, reason: str) -> Row:
+        self.counts[BAD] += 1
+        error = f"{self.table.numbered_by} {number}: {reason}"
+        level = logging.WARNING if self.counts[BAD] <= BAD_ROWS_LOGGED else logging.DEBUG
+        logger.log(level, "%s, %s", self.name, error)
+        if self.counts[BAD] == BAD_ROWS_LOGGED + 1:
+            logger.warning("%s has more bad rows, which --log-level debug lists", self.name)
+        return Row(cells, listing_id, error=error)
+
+
+@contextmanager
+def open_catalogue(
+    path: Path, options: FileOptions = DEFAULT_OPTIONS, kind: type[Listing] = Listing
+) -> Iterator[Catalogue]:
+    with open_table(Path(path), options) as table:
+        catalogue = Catalogue(table, display_name(Path(path)), options, kind)
+        yield catalogue
+        catalogue.finish()
+
+
+def read_listings(path: Path, options: FileOptions = DEFAULT_OPTIONS) -> Iterator[Listing]:
+    return _read(path, options, Listing)
+
+
+def read_labels(path: Path, options: FileOptions = DEFAULT_OPTIONS) -> Iterator[Label]:
+    """The rows that have a category or a grade."""
+    return cast(Iterator[Label], _read(path, options, Label))
+
+
+def _read(path: Path, options: FileOptions, kind: type[Listing]) -> Iterator[Listing]:
+    with open_catalogue(path, options, kind) as catalogue:
+        for row in catalogue:
+            if row.listing and not row.is_variant and _is_usable(row.listing):
+                yield row.listing
+
+
+def is_labelled(label: Label) -> bool:
+    return bool(label.category) or label.clarity is not None or label.conciseness is not None
+
+
+def _is_usable(listing: Listing) -> bool:
+    return not isinstance(listing, Label) or is_labelled(listing)

@@ -1,0 +1,77 @@
+"""Labelled files joined into one set of rows, with an account of every row that changed or left."""
+
+import itertools
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
+from listing_tagger.catalogues.reader import is_labelled, read_labels
+from listing_tagger.errors import UserError
+from listing_tagger.events import Label
+from listing_tagger.models.label_rules import LabelRules
+
+logger = logging.getLogger(__name__)
+
+
+def read_training_set(
+    paths: Iterable[Path], options: FileOptions = DEFAULT_OPTIONS, rules: LabelRules | None = None
+) -> list[Label]:
+    merged = _merge(itertools.chain.from_iterable(read_labels(path, options) for path in paths))
+    rows = apply_rules(merged, rules or LabelRules())
+    categories = [row.category for row in rows if row.category]
+    logger.info(
+        "In all: %s rows; %s with one of %s categories, %s graded for clarity, %s for conciseness",
+        f"{len(rows):,}",
+        f"{len(categories):,}",
+        f"{len(set(categories)):,}",
+        f"{sum(row.clarity is not None for row in rows):,}",
+        f"{sum(row.conciseness is not None for row in rows):,}",
+    )
+    if len(set(categories)) > 1 and all(
+        len(path) == 1 and path[0].isdigit() for path in categories
+    ):
+        logger.warning("The categories are all numbers. If they are ids, give --taxonomy FILE.")
+    return rows
+
+
+def apply_rules(labels: list[Label], rules: LabelRules) -> list[Label]:
+    """The labels that still say something once the rules are applied."""
+    resolved, account = rules.apply(labels)
+    for line in account.describe():
+        logger.warning("%s", line)
+    rows = list(filter(is_labelled, resolved))
+    if not rows:
+        remedy = "Check the taxonomy and the mapping." if labels else "The input is empty."
+        raise UserError(f"There is no labelled row to use. {remedy}")
+    return rows
+
+
+def _merge(labels: Iterable[Label]) -> list[Label]:
+    """Rows with the same id and title are one listing, and the later row wins field by field.
+
+    The id alone would not do: two exports may each number their rows from 1.
+    """
+    rows: dict[tuple[str, str], Label] = {}
+    repeats = contradictions = 0
+    for label in labels:
+        first = rows.setdefault((label.id, label.title), label)
+        if first is label:
+            continue
+        repeats += 1
+        contradictions += any(
+            len({getattr(first, field), getattr(label, field)} - {None}) > 1
+            for field in ("category", "clarity", "conciseness")
+        )
+        for field in label.__struct_fields__:
+            if (value := getattr(label, field)) is not None:
+                setattr(first, field, value)
+    if repeats:
+        logger.info(
+            "Merged %s rows into an earlier one with the same id and title; %s changed its label",
+            f"{repeats:,}",
+            f"{contradictions:,}",
+        )
+    if shared := len(rows) - len({listing_id for listing_id, _ in rows}):
+        logger.warning("%s rows reuse an id under another title, and are kept", f"{shared:,}")
+    return list(rows.values())
