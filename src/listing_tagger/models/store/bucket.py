@@ -64,7 +64,6 @@ class Bucket:
             draft, target = Path(name), f"{self.root}/{folder}"
             yield draft
             with _as_os_errors():
-                self.files.makedirs(target, exist_ok=True)
                 for path in set(draft.iterdir()) - {draft / marker}:
                     self.files.put_file(str(path), f"{target}/{path.name}")
                 # A conditional write: If-None-Match on S3.

@@ -19,8 +19,9 @@ class Lineage(Struct):
     """Where a retrained version came from."""
 
     parent: str
-    origin: str
-    """The version whose rows the gate trusts."""
+    origin: str | None
+    """The version whose rows the gate trusts. A refused candidate has none: whoever promotes it
+    by hand vouches for its rows."""
     labels: list[Span]
     """The label events that it has learned from."""
 
@@ -41,7 +42,7 @@ class Manifest(Struct):
 
     @property
     def origin(self) -> str:
-        return self.lineage.origin if self.lineage else self.version
+        return (self.lineage.origin if self.lineage else None) or self.version
 
     @property
     def labels(self) -> list[Span]:

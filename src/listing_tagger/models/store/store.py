@@ -1,7 +1,7 @@
 """Which version is live, and which are kept."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
@@ -21,6 +21,7 @@ from listing_tagger.models.store.versions import (
 )
 
 if TYPE_CHECKING:
+    from listing_tagger.models.gate import Verdict
     from listing_tagger.models.training import Trained
 
 logger = logging.getLogger(__name__)
@@ -37,10 +38,10 @@ class ModelStore(Versions):
         self,
         trained: "Trained",
         lineage: Lineage | None = None,
-        extras: Mapping[str, object] | None = None,
+        verdict: "Verdict | None" = None,
     ) -> str:
         """Adds a version, without making it live, and prunes old ones."""
-        version = self.write(trained, lineage, extras or {})
+        version = self._write(trained, lineage, verdict)
         try:
             self.prune()
         except UserError as error:
@@ -90,13 +91,15 @@ class ModelStore(Versions):
         """Compare-and-swap: `edit` runs again if another writer takes the next number first."""
         while True:
             state = edit(self.state()).next()
-            with self._access(), suppress(FileExistsError):
-                with self.storage.create(f"state/{state.number:08}", STATE) as folder:
-                    (folder / STATE).write_bytes(readable_json(state))
+            name = f"state/{state.number:08}"
+            with self._access(), suppress(FileExistsError), self.storage.create(name, STATE) as new:
+                (new / STATE).write_bytes(readable_json(state))
+            # Not the error but the record says who won: a retried request collides with itself.
+            if self._read_record(f"{name}/{STATE}", State) == state:
                 return state
 
     def prune(self) -> None:
-        """Keeps the newest, the live one, those a rollback reaches, and the origins of all these."""
+        """Keeps the newest, the live one, those that a rollback reaches, and their origins."""
         manifests, state = self.manifests(), self.state()
         kept = {state.live, *state.earlier, *(m.version for m in manifests[-NEWEST_KEPT:])}
         kept |= {manifest.origin for manifest in manifests if manifest.version in kept}
@@ -112,6 +115,8 @@ class ModelStore(Versions):
         if live is None or live.created <= target.created:
             return moved
         undone = without(live.labels, [*target.labels, *moved.labels_set_aside])
+        if undone:
+            logger.info("The labels that %s had learned since are set aside.", live.version)
         return moved.setting_aside(SetAside(live.version, "rolled back", undone))
 
     def _abandoned(self, name: str) -> bool:

@@ -3,7 +3,7 @@
 import gzip
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,6 +20,7 @@ from listing_tagger.models.store.storage import Folder, Storage
 
 if TYPE_CHECKING:
     from listing_tagger.models.drift import DriftReference
+    from listing_tagger.models.gate import Verdict
     from listing_tagger.models.label_rules import LabelRules
     from listing_tagger.models.model import Model
     from listing_tagger.models.predictions import Predictions
@@ -48,9 +49,7 @@ class Versions:
         else:
             self.storage = Folder(Path(self.location).expanduser())
 
-    def write(
-        self, trained: "Trained", lineage: Lineage | None, extras: Mapping[str, object]
-    ) -> str:
+    def _write(self, trained: "Trained", lineage: Lineage | None, verdict: "Verdict | None") -> str:
         from importlib.metadata import version as release_of
 
         from listing_tagger.models.drift import drift_reference
@@ -62,8 +61,9 @@ class Versions:
             "drift_reference": drift_reference(trained),
             "held_out": trained.held_out,
             "label_rules": trained.label_rules,
-            **extras,
         }
+        if verdict:
+            contents["verdict"] = verdict
         with self._access(), self.storage.create(f"versions/{version}", MANIFEST) as folder:
             for name, part in contents.items():
                 parts.save(part, folder / name)
@@ -99,29 +99,35 @@ class Versions:
     def load_model(self, version: str) -> "Model":
         from listing_tagger.models.model import Model
 
-        return self.load_part(version, "model", Model)
+        return self._load_part(version, "model", Model)
 
     def load_drift_reference(self, version: str) -> "DriftReference":
         from listing_tagger.models.drift import DriftReference
 
-        return self.load_part(version, "drift_reference", DriftReference)
+        return self._load_part(version, "drift_reference", DriftReference)
 
     def load_label_rules(self, version: str) -> "LabelRules":
         from listing_tagger.models.label_rules import LabelRules
 
-        return self.load_part(version, "label_rules", LabelRules)
+        return self._load_part(version, "label_rules", LabelRules)
 
     def load_held_out(self, version: str) -> "Predictions":
         """Aligned with `load_rows`."""
         from listing_tagger.models.predictions import Predictions
 
-        return self.load_part(version, "held_out", Predictions)
+        return self._load_part(version, "held_out", Predictions)
+
+    def load_verdict(self, version: str) -> "Verdict":
+        """Only a retrained version has one."""
+        from listing_tagger.models.gate import Verdict
+
+        return self._load_part(version, "verdict", Verdict)
 
     def load_rows(self, version: str) -> list[Label]:
         with gzip.open(self._checked(self.manifest(version), ROWS)) as lines:
             return list(map(msgspec.json.Decoder(Label).decode, lines))
 
-    def load_part(self, version: str, name: str, kind: type[T]) -> T:
+    def _load_part(self, version: str, name: str, kind: type[T]) -> T:
         manifest = self.manifest(version)
         self._checked(manifest, f"{name}.safetensors")
         structure = self._checked(manifest, f"{name}.json")

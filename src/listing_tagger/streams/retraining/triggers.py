@@ -1,11 +1,14 @@
 """Requests for a retraining."""
 
-from typing import TYPE_CHECKING
-
 import msgspec
+from confluent_kafka import Message
 
-if TYPE_CHECKING:
-    from confluent_kafka import Producer
+from listing_tagger.streams.publish import deliver
+from listing_tagger.streams.records import Record
+from listing_tagger.streams.settings import KafkaSettings
+from listing_tagger.streams.topics import ensure_topics
+
+_MAX_REASON_LENGTH = 50
 
 
 class Trigger(msgspec.Struct, omit_defaults=True):
@@ -14,6 +17,24 @@ class Trigger(msgspec.Struct, omit_defaults=True):
     detail: str = ""
 
 
-def send_trigger(producer: "Producer", topic: str, trigger: Trigger) -> None:
-    """Queues it, for the caller to flush or commit. One partition gives one retrainer the work."""
-    producer.produce(topic, msgspec.json.encode(trigger), partition=0)
+def trigger_record(kafka: KafkaSettings, trigger: Trigger) -> Record:
+    """One key means one partition, and so one retrainer to answer them all."""
+    return kafka.retrain_topic, b"retrain", msgspec.json.encode(trigger), None
+
+
+def send_trigger(kafka: KafkaSettings, trigger: Trigger) -> None:
+    ensure_topics(kafka, kafka.retrain_topic)
+    deliver(kafka, [trigger_record(kafka, trigger)])
+
+
+def reason_of(message: Message) -> str:
+    """Any record on the topic is a trigger, whatever it holds."""
+    try:
+        return msgspec.json.decode(message.value() or b"", type=Trigger).reason[:_MAX_REASON_LENGTH]
+    except (ValueError, RecursionError):
+        return "other"
+
+
+def identity_of(message: Message) -> str:
+    """The time tells apart the records of a topic that was deleted and made again."""
+    return f"{message.partition()}/{message.offset()}/{message.timestamp()[1]}"

@@ -1,0 +1,20 @@
+import logging
+
+from listing_tagger.cli.kafka_options import LOCAL_KAFKA, KafkaOptions
+
+logger = logging.getLogger(__name__)
+
+
+def retrain(*, kafka: KafkaOptions = LOCAL_KAFKA) -> None:
+    """Ask the retrainer to learn from the new labels now.
+
+    Example:
+
+    ```
+    listing-tagger retrain --bootstrap-servers kafka:9092
+    ```
+    """
+    from listing_tagger.streams.retraining.triggers import Trigger, send_trigger
+
+    send_trigger(kafka, Trigger("manual"))
+    logger.info("Sent a trigger. The retrainer's decision will be on %s.", kafka.models_topic)

@@ -1,0 +1,43 @@
+import signal
+import threading
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from listing_tagger.cli.kafka_options import LOCAL_KAFKA, KafkaOptions
+from listing_tagger.cli.options import Models
+from listing_tagger.streams.monitoring.settings import MetricsSettings
+from listing_tagger.streams.retraining.settings import Schedule
+
+_DAILY = Schedule()
+_NO_METRICS = MetricsSettings()
+
+
+def retrainer(
+    *,
+    models: Models,
+    schedule: Annotated[Schedule, Parameter(name="*")] = _DAILY,
+    metrics: Annotated[MetricsSettings, Parameter(name="*")] = _NO_METRICS,
+    kafka: KafkaOptions = LOCAL_KAFKA,
+) -> None:
+    """Retrain from the labels topic, and make each candidate live that passes the gate.
+
+    Example:
+
+    ```
+    listing-tagger retrainer --models models --retrain-every 6h --retrain-after-labels 500
+    ```
+    """
+    from listing_tagger.streams.live_model import LiveModel
+    from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
+    from listing_tagger.streams.monitoring.server import serve_metrics
+    from listing_tagger.streams.retraining.decision import Outcome
+    from listing_tagger.streams.retraining.retrainer import Retrainer
+
+    stop = threading.Event()
+    readings = RetrainerMetrics(list(Outcome))
+    with serve_metrics(readings, metrics), LiveModel(models) as live:
+        sidecar = Retrainer(kafka, live, schedule, readings, stop)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: stop.set())
+        sidecar.run()

@@ -1,0 +1,181 @@
+"""Whether a retrained candidate may replace the live version.
+
+Both are scored on the same rows, each by predictions that never saw the row's label, so every
+comparison is paired and its noise can be measured.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from listing_tagger.events import Label
+from listing_tagger.featurizers.batch import Batch
+from listing_tagger.models.model import Model
+from listing_tagger.models.predictions import Predictions
+from listing_tagger.models.tagger import CHUNK_SIZE
+from listing_tagger.parts import Array, Part
+
+# Each measure, with the smallest loss that counts. On a million rows, even the difference that
+# a random seed makes would be many standard errors.
+MEASURES = {
+    "category_error": 0.002,
+    "category_brier": 0.02,
+    "clarity_brier": 0.001,
+    "conciseness_brier": 0.001,
+}
+STANDARD_ERRORS = {"trusted": 2.5, "learned": 2.5, "new": 2.0}
+MAX_SHARE_WON_BY_NEW_PATHS = 0.05
+
+Losses = dict[str, Array]
+"""For each measure a loss for each row, NaN where the row has no such label."""
+
+
+class Comparison(Struct):
+    on: str
+    measure: str
+    rows: int
+    reference: float
+    candidate: float
+    tolerance: float
+
+    @property
+    def worse(self) -> bool:
+        return self.candidate > self.reference + self.tolerance
+
+    @property
+    def better(self) -> bool:
+        return self.candidate < self.reference - self.tolerance
+
+    def __str__(self) -> str:
+        return (
+            f"{self.measure} on {self.rows:,} {self.on} rows is {self.candidate:.4f} "
+            f"against {self.reference:.4f}, with a tolerance of {self.tolerance:.4f}"
+        )
+
+
+class Verdict(Part):
+    comparisons: list[Comparison]
+    standard: Losses
+    """The losses on the trusted rows that the next candidate must match."""
+
+    @property
+    def objections(self) -> list[Comparison]:
+        return [comparison for comparison in self.comparisons if comparison.worse]
+
+
+@dataclass(frozen=True)
+class Contestant:
+    model: Model
+    rows: Sequence[Label]
+    held_out: Predictions
+
+    def losses(self, rows: Sequence[Label]) -> Losses:
+        return self.score(rows)[0]
+
+    def score(self, rows: Sequence[Label]) -> tuple[Losses, Array]:
+        """With the number of each row's best path."""
+        candidates, probabilities, clarity, conciseness = self._out_of_sample(rows)
+        truth = self.model.category.taxonomy.numbers([row.category for row in rows])
+        right = (candidates == truth[:, None]) & (candidates >= 0)
+        unlabelled = np.where([row.category is None for row in rows], np.nan, 0)
+        brier = (probabilities**2 - 2 * probabilities * right).sum(axis=1) + 1
+        losses = {
+            "category_error": ~right[:, 0] + unlabelled,
+            "category_brier": brier + unlabelled,
+            "clarity_brier": _squared_error(clarity, [row.clarity for row in rows]),
+            "conciseness_brier": _squared_error(conciseness, [row.conciseness for row in rows]),
+        }
+        return {name: loss.astype(np.float32) for name, loss in losses.items()}, candidates[:, 0]
+
+    def _out_of_sample(self, rows: Sequence[Label]) -> list[Array]:
+        """Held-out predictions for the listings that it learned from, under whatever label."""
+        known = {(row.id, row.title): number for number, row in enumerate(self.rows)}
+        numbers = np.array([known.get((row.id, row.title), -1) for row in rows], np.int64)
+        columns = [column[numbers] for column in _columns(self.held_out)]
+        unseen = np.flatnonzero(numbers < 0)
+        for start in range(0, len(unseen), CHUNK_SIZE):
+            chunk = unseen[start : start + CHUNK_SIZE]
+            predicted = self.model.predict(Batch(rows).take(chunk))
+            for column, values in zip(columns, _columns(predicted), strict=True):
+                column[chunk] = values
+        return columns
+
+
+def judge(
+    candidate: Contestant,
+    live: Contestant,
+    trusted: Sequence[Label],
+    standard: Losses,
+    new: Sequence[Label],
+    control: Callable[[], Contestant],
+) -> Verdict:
+    """`control` trains on the live version's labels, with the new listings present but unlabelled.
+
+    The live model scores new listings with all of its rows behind it, and the candidate with one
+    fold missing. That is quick but favours the live model, so a candidate that loses only there
+    is compared again with the control, which has the same handicap.
+    """
+    on_trusted = _losses_on_old_rows(candidate, trusted)
+    comparisons = compare("trusted", on_trusted, standard)
+    # It moves only for a real gain. Following every promotion would let small losses add up,
+    # and following every lucky draw would raise it out of reach.
+    standard = standard | {c.measure: on_trusted[c.measure] for c in comparisons if c.better}
+    if live.rows is not trusted:
+        on_learned = _losses_on_old_rows(candidate, live.rows)
+        comparisons += compare("learned", on_learned, live.losses(live.rows))
+
+    on_new = candidate.losses(new)
+    new_comparisons = compare("new", on_new, live.losses(new))
+    if any(c.worse for c in new_comparisons) and not any(c.worse for c in comparisons):
+        new_comparisons = compare("new", on_new, control().losses(new))
+    return Verdict(comparisons + new_comparisons, standard)
+
+
+def compare(on: str, candidate: Losses, reference: Losses) -> list[Comparison]:
+    comparisons = []
+    for measure, smallest in MEASURES.items():
+        differences = candidate[measure].astype(np.float64) - reference[measure]
+        paired = np.isfinite(differences)
+        if rows := int(paired.sum()):
+            # The spread that the mean would have if each difference's sign were chance, which
+            # holds for a handful of rows too. For errors, this is McNemar's test.
+            standard_error = np.linalg.norm(differences[paired]) / rows
+            tolerance = max(STANDARD_ERRORS[on] * standard_error, smallest)
+            figures = reference[measure][paired].mean(), candidate[measure][paired].mean()
+            rounded = [round(float(figure), 5) for figure in (*figures, tolerance)]
+            comparisons.append(Comparison(on, measure, rows, *rounded))
+    return comparisons
+
+
+def _losses_on_old_rows(candidate: Contestant, rows: Sequence[Label]) -> Losses:
+    """A new category takes a few listings from its neighbours, which a model without it could not
+    get wrong that way. They are left out, if they are few and the category earns its place."""
+    losses, best = candidate.score(rows)
+    old_paths = {row.category for row in rows} | {None}
+    newcomers = [row for row in candidate.rows if row.category not in old_paths]
+    if not newcomers:
+        return losses
+    new_paths = candidate.model.category.taxonomy.numbers([row.category for row in newcomers])
+    labelled = np.isfinite(losses["category_error"])
+    won = np.isin(best, new_paths) & labelled
+    earned = (candidate.losses(newcomers)["category_error"] == 0).sum()
+    if won.sum() <= min(earned / 2, MAX_SHARE_WON_BY_NEW_PATHS * labelled.sum()):
+        losses["category_error"][won] = losses["category_brier"][won] = np.nan
+    return losses
+
+
+def _columns(predictions: Predictions) -> list[Array]:
+    category = predictions.category
+    return [
+        category.candidates,
+        category.probabilities,
+        predictions.clarity,
+        predictions.conciseness,
+    ]
+
+
+def _squared_error(probabilities: Array, grades: list[int | None]) -> Array:
+    """A model that gives no score does as well as a coin."""
+    return (np.nan_to_num(probabilities, nan=0.5) - np.array(grades, np.float32)) ** 2
