@@ -14,7 +14,10 @@ def retrain(*, kafka: KafkaOptions = LOCAL_KAFKA) -> None:
     listing-tagger retrain --bootstrap-servers kafka:9092
     ```
     """
-    from listing_tagger.streams.retraining.triggers import Trigger, send_trigger
+    from listing_tagger.streams.publish import deliver
+    from listing_tagger.streams.retraining.triggers import Trigger, trigger_record
+    from listing_tagger.streams.topics import ensure_topics
 
-    send_trigger(kafka, Trigger("manual"))
+    ensure_topics(kafka, kafka.retrain_topic)
+    deliver(kafka, [trigger_record(kafka.retrain_topic, Trigger("manual"))])
     logger.info("Sent a trigger. The retrainer's decision will be on %s.", kafka.models_topic)

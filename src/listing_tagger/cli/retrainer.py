@@ -1,5 +1,3 @@
-import signal
-import threading
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -28,16 +26,15 @@ def retrainer(
     listing-tagger retrainer --models models --retrain-every 6h --retrain-after-labels 500
     ```
     """
+    from listing_tagger.streams.failures import explained
     from listing_tagger.streams.live_model import LiveModel
     from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
     from listing_tagger.streams.monitoring.server import serve_metrics
     from listing_tagger.streams.retraining.decision import Outcome
     from listing_tagger.streams.retraining.retrainer import Retrainer
+    from listing_tagger.streams.supervisor import stop_on_signals
 
-    stop = threading.Event()
+    stop = stop_on_signals()
     readings = RetrainerMetrics(list(Outcome))
-    with serve_metrics(readings, metrics), LiveModel(models) as live:
-        sidecar = Retrainer(kafka, live, schedule, readings, stop)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: stop.set())
-        sidecar.run()
+    with serve_metrics(readings, metrics), LiveModel(models) as live, explained():
+        Retrainer(kafka, live, schedule, readings, stop).run()

@@ -27,7 +27,7 @@ from listing_tagger.streams.retraining.decision import Outcome
 from listing_tagger.streams.retraining.retrainer import Retrainer
 from listing_tagger.streams.retraining.settings import Schedule
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.worker import run_worker
+from listing_tagger.streams.worker import Service
 
 LISTINGS_A_SECOND = 200
 BURST_SIZE = 30_000
@@ -133,8 +133,7 @@ class Show:
 
 
 def _work(kafka: KafkaSettings, models: str) -> None:
-    with LiveModel(models) as live:
-        run_worker(kafka, live, threading.Event())
+    Service(kafka, models).run(threading.Event())
 
 
 @contextmanager

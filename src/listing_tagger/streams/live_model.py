@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -42,16 +41,12 @@ class LiveModel:
     Read `serving` or `tagger` once a batch, and a swap falls between batches.
     """
 
-    def __init__(
-        self,
-        models: str | Path,
-        title_rules: Path | None = None,
-        on_refused: Callable[[], object] = lambda: None,
-    ) -> None:
+    def __init__(self, models: str | Path, title_rules: Path | None = None) -> None:
         self.store = ModelStore(models)
         self.title_rules = TitleRules.load(title_rules)
         self.serving = self._load(self.store.require_live())
-        self._on_refused = on_refused
+        self.failures = 0
+        """How many times the live version could not be found or loaded."""
         self._closed = threading.Event()
 
     @property
@@ -76,8 +71,7 @@ class LiveModel:
                     logger.info("Now serving version %s", live)
             # Whatever is wrong with the store or a version, the one in hand keeps serving.
             except Exception as error:
-                if live:
-                    self._on_refused()
+                self.failures += 1
                 if live != failed or time.monotonic() > retry_at:
                     failed, retry_at = live, time.monotonic() + RETRY_SECONDS
                     logger.error(

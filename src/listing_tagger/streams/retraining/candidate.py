@@ -13,6 +13,7 @@ from listing_tagger.models.label_rules import LabelRules
 from listing_tagger.models.recipe import Recipe
 from listing_tagger.models.store import Lineage, ModelStore
 from listing_tagger.progress import step
+from listing_tagger.streams.failures import explained
 from listing_tagger.streams.retraining.decision import Decision, Outcome, unchanged
 from listing_tagger.streams.retraining.label_topic import LabelTopic
 from listing_tagger.streams.retraining.labels import Withdrawal, accumulate, changed, has_labels
@@ -27,8 +28,10 @@ _NICENESS = 10
 def retrain(kafka: KafkaSettings, models: str, lineage: Lineage) -> Decision:
     """Meant for a process of its own."""
     os.nice(_NICENESS)
-    # Labels already learned are read too, so that released ones do not undo later corrections.
-    return train_candidate(ModelStore(models), lineage, LabelTopic(kafka).read(lineage.labels))
+    with explained():
+        # Those already learned too, so that released labels do not undo later corrections.
+        events = LabelTopic(kafka).read(lineage.labels)
+    return train_candidate(ModelStore(models), lineage, events)
 
 
 def train_candidate(

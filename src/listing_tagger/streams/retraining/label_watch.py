@@ -9,7 +9,7 @@ from confluent_kafka import KafkaException
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
 from listing_tagger.models.store.spans import size, without
-from listing_tagger.streams.dead_letters import dead_letter
+from listing_tagger.streams.dead_letters import DEFAULT_MAX_BYTES, dead_letter
 from listing_tagger.streams.decoding import Unusable
 from listing_tagger.streams.live_model import LiveModel, Serving
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
@@ -19,6 +19,7 @@ from listing_tagger.streams.retraining.reminders import Reminders
 from listing_tagger.streams.retraining.settings import Schedule
 from listing_tagger.streams.retraining.triggers import trigger_record
 from listing_tagger.streams.settings import KafkaSettings
+from listing_tagger.streams.topics import ensure_topics, topic_config
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ class LabelWatch:
         self._metrics = metrics
         self._reminders = Reminders(schedule, self._store.state().time or datetime.now(UTC))
         self._count_at = 0.0
+        self._max_letter_bytes = _max_bytes(kafka, kafka.dead_letter_topic)
 
     def screen(self, inbox: Inbox) -> None:
         """Sends malformed labels to the dead letters, and scores those marked `audit`."""
@@ -47,8 +49,8 @@ class LabelWatch:
             try:
                 event = self.topic.decode(message)
             except Unusable as fault:
-                topic = self._kafka.dead_letter_topic
-                letters.append(dead_letter(topic, message, fault.reason, fault.detail))
+                topic, limit = self._kafka.dead_letter_topic, self._max_letter_bytes
+                letters.append(dead_letter(topic, message, fault.reason, fault.detail, limit))
                 continue
             if self.topic.is_among(message, serving.manifest.labels):
                 continue
@@ -76,7 +78,7 @@ class LabelWatch:
         self._metrics.labels(new=size(new), set_aside=size(state.labels_set_aside))
         is_free = inbox.leads and not inbox.triggers
         if is_free and (trigger := self._reminders.due(datetime.now(UTC), new)):
-            inbox.commit([trigger_record(self._kafka, trigger)])
+            inbox.commit([trigger_record(self._kafka.retrain_topic, trigger)])
 
     def _audit(self, serving: Serving, labels: list[Label]) -> None:
         try:
@@ -84,3 +86,8 @@ class LabelWatch:
             self._metrics.audit(serving.tagger, rules.apply(labels)[0])
         except UserError as error:
             logger.warning("Audit labels were not scored. %s", error)
+
+
+def _max_bytes(kafka: KafkaSettings, topic: str) -> int:
+    config = topic_config(ensure_topics(kafka, topic), topic) or {}
+    return min(int(config.get("max.message.bytes", DEFAULT_MAX_BYTES)), DEFAULT_MAX_BYTES)

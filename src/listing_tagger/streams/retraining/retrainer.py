@@ -13,6 +13,7 @@ from confluent_kafka import KafkaException, Message
 from listing_tagger.errors import UserError
 from listing_tagger.models.store import Lineage
 from listing_tagger.models.store.spans import without
+from listing_tagger.streams.failures import raise_if_lasting
 from listing_tagger.streams.live_model import LiveModel
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
 from listing_tagger.streams.retraining.candidate import retrain
@@ -41,7 +42,7 @@ class Retrainer:
         metrics: RetrainerMetrics,
         stop: threading.Event,
     ) -> None:
-        ensure_topics(kafka, kafka.retrain_topic, kafka.models_topic, kafka.dead_letter_topic)
+        ensure_topics(kafka, kafka.retrain_topic, kafka.models_topic)
         self._kafka = kafka
         self._store = live.store
         self._metrics = metrics
@@ -57,6 +58,7 @@ class Retrainer:
                 with closing(Inbox(self._kafka)) as inbox:
                     self._serve(inbox)
             except KafkaException as error:
+                raise_if_lasting(error.args[0])
                 logger.warning("Joining the group again, after: %s", error.args[0].str())
                 self._stop.wait(REJOIN_SECONDS)
 

@@ -1,12 +1,9 @@
 """Requests for a retraining."""
 
 import msgspec
-from confluent_kafka import Message
+from confluent_kafka import Message, Producer
 
-from listing_tagger.streams.publish import deliver
-from listing_tagger.streams.records import Record
-from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.topics import ensure_topics
+from listing_tagger.streams.records import Record, send
 
 _MAX_REASON_LENGTH = 50
 
@@ -17,14 +14,14 @@ class Trigger(msgspec.Struct, omit_defaults=True):
     detail: str = ""
 
 
-def trigger_record(kafka: KafkaSettings, trigger: Trigger) -> Record:
+def trigger_record(topic: str, trigger: Trigger) -> Record:
     """One key means one partition, and so one retrainer to answer them all."""
-    return kafka.retrain_topic, b"retrain", msgspec.json.encode(trigger), None
+    return topic, b"retrain", msgspec.json.encode(trigger), None
 
 
-def send_trigger(kafka: KafkaSettings, trigger: Trigger) -> None:
-    ensure_topics(kafka, kafka.retrain_topic)
-    deliver(kafka, [trigger_record(kafka, trigger)])
+def send_trigger(producer: Producer, topic: str, trigger: Trigger) -> None:
+    """Queues it, for the caller to flush."""
+    send(producer, trigger_record(topic, trigger))
 
 
 def reason_of(message: Message) -> str:

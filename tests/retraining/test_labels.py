@@ -1,0 +1,81 @@
+from datetime import UTC, datetime, timedelta
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from listing_tagger.events import Label
+from listing_tagger.models.store.spans import Span
+from listing_tagger.streams.retraining.labels import Withdrawal, accumulate, changed
+from listing_tagger.streams.retraining.reminders import Reminders
+from listing_tagger.streams.retraining.settings import Schedule
+
+MOUSE = Label("1", "Optical mouse", brand="HP", category="Toys", clarity=1, conciseness=0)
+KETTLE = Label("2", "Kettle", category="Home")
+
+
+def test_a_category_correction_keeps_the_grades_and_the_other_listings():
+    correction = Label("1", "Optical  mouse ", category="Computers")
+    mouse, kettle = accumulate([MOUSE, KETTLE], [correction])
+    assert (mouse.category, mouse.clarity, mouse.conciseness) == (("Computers",), 1, 0)
+    assert (mouse.brand, kettle) == ("HP", KETTLE)
+    assert changed([MOUSE, KETTLE], [mouse, kettle]) == [mouse]
+
+
+def test_the_latest_label_wins_even_when_it_is_zero():
+    grades = [Label("1", MOUSE.title, clarity=grade) for grade in (1, 0)]
+    assert accumulate([MOUSE], grades)[0].clarity == 0
+
+
+def test_a_changed_title_erases_the_grades_but_not_the_category():
+    [mouse] = accumulate([MOUSE], [Label("1", "Wireless mouse", clarity=0)])
+    assert (mouse.category, mouse.clarity, mouse.conciseness) == (("Toys",), 0, None)
+
+
+def test_a_tombstone_withdraws_all_that_came_before_it():
+    later = Label("1", MOUSE.title, clarity=0)
+    assert accumulate([MOUSE, KETTLE], [Withdrawal("1"), Withdrawal("3")]) == [KETTLE]
+    assert accumulate([MOUSE], [Withdrawal("1"), later]) == [later]
+
+
+def test_of_two_rows_with_one_id_a_label_corrects_the_one_with_its_title():
+    namesake = Label("1", "Desk lamp", category="Home")
+    mouse, lamp = accumulate([MOUSE, namesake], [Label("1", MOUSE.title, category="Computers")])
+    assert (mouse.category, lamp) == (("Computers",), namesake)
+
+
+IDS = st.sampled_from("12")
+LABELS = st.builds(
+    Label,
+    id=IDS,
+    title=st.sampled_from([MOUSE.title, "Lamp"]),
+    category=st.sampled_from([None, "A", "B"]),
+    clarity=st.sampled_from([None, 0, 1]),
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(LABELS | st.builds(Withdrawal, IDS)), st.integers(0, 8))
+def test_reading_the_topic_again_from_its_start_gives_the_same_rows(events, learned):
+    live = accumulate([MOUSE, KETTLE], events[:learned])
+    by_id = {row.id: row for row in accumulate([MOUSE, KETTLE], events)}
+    assert {row.id: row for row in accumulate(live, events)} == by_id
+
+
+NOON = datetime(2027, 1, 1, 12, tzinfo=UTC)
+
+
+def test_the_schedule_counts_from_the_stores_last_change():
+    reminders = Reminders(Schedule(retrain_every=timedelta(hours=6)), NOON)
+    due = [reminders.due(NOON + timedelta(hours=hours), []) for hours in (5, 7, 8, 13)]
+    assert [trigger and trigger.reason for trigger in due] == [None, "schedule", None, "schedule"]
+
+
+def test_the_same_labels_are_not_the_cause_of_two_triggers():
+    reminders = Reminders(Schedule(retrain_after_labels=50), NOON)
+    due = [reminders.due(NOON, [Span("log", 0, end)]) for end in (49, 50, 99, 100)]
+    assert [trigger and trigger.reason for trigger in due] == [None, "labels", None, "labels"]
+
+
+def test_zero_turns_both_off():
+    reminders = Reminders(Schedule(retrain_every=timedelta(0), retrain_after_labels=0), NOON)
+    assert reminders.due(NOON + timedelta(days=99), [Span("log", 0, 10**6)]) is None
