@@ -15,6 +15,8 @@ class Reason(StrEnum):
     MALFORMED = "malformed"
     INVALID_FIELD = "invalid_field"
     UNKNOWN_SCHEMA = "unknown_schema"
+    NO_KEY = "no_key"
+    TAGGING_FAILED = "tagging_failed"
 
 
 class Unusable(Exception):
