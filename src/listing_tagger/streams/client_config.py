@@ -32,6 +32,7 @@ _RESERVED = {
     "transactional.id": "Transactional ids start with --group.",
     "auto.offset.reset": "To skip old listings, set the group's offsets before it starts.",
     "enable.partition.eof": "Remove it.",
+    "group.instance.id": "Workers must have their own identities, so remove it.",
 }
 _ALIASES = {
     "request.required.acks": "acks",

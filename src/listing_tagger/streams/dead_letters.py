@@ -1,14 +1,29 @@
 """The form of a dead letter: the record as it came, with the reason and its source in headers."""
 
+from typing import NamedTuple
+
 from confluent_kafka import Message
 
-from listing_tagger.streams.records import Record, headers_of, record_size, source_of
+from listing_tagger.events import Source
+from listing_tagger.streams.records import Headers, Record, headers_of, record_size, source_of
 
 DEFAULT_MAX_BYTES = 1_000_000
 
 _PREFIX = "dead-letter."
 _FORMAT = "1"
 _MAX_DETAIL_LENGTH = 500
+
+
+class DeadLetter(NamedTuple):
+    reason: str
+    detail: str
+    source: Source
+    timestamp: int
+    """The source record's, in milliseconds."""
+    truncated: bool
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
 
 
 def dead_letter(
@@ -23,6 +38,7 @@ def dead_letter(
         "topic": source.topic,
         "partition": source.partition,
         "offset": source.offset,
+        "timestamp": message.timestamp()[1],
     }
     ours = [(_PREFIX + name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
     key, value, headers = message.key(), message.value(), (headers_of(message) or []) + ours
@@ -35,3 +51,27 @@ def dead_letter(
         key, headers = key and key[: max_bytes // 8], ours
     room = max(0, max_bytes - record_size(key, None, headers))
     return topic, key, value and value[:room], headers
+
+
+def read_dead_letter(message: Message) -> DeadLetter | None:
+    """None for a record that something else put on the topic."""
+    headers = headers_of(message) or []
+    starts = [index for index, (name, _) in enumerate(headers) if name == _PREFIX + "format"]
+    if not starts:
+        return None
+    theirs, ours = headers[: starts[-1]], headers[starts[-1] :]
+    try:
+        facts = {name.removeprefix(_PREFIX): fact.decode() for name, fact in ours}
+        source = Source(facts["topic"], int(facts["partition"]), int(facts["offset"]))
+        return DeadLetter(
+            facts["reason"],
+            facts["detail"],
+            source,
+            int(facts["timestamp"]),
+            "truncated" in facts,
+            message.key(),
+            message.value(),
+            theirs,
+        )
+    except (AttributeError, KeyError, ValueError):
+        return None

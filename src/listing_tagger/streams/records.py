@@ -1,26 +1,32 @@
 """Records on their way to Kafka."""
 
+import logging
 from typing import Any
 
 from confluent_kafka import Message, Producer
 
 from listing_tagger.events import Source
 
+logger = logging.getLogger(__name__)
+
 Headers = list[tuple[str, Any]]
+# An offset for each partition of one topic.
+Offsets = dict[int, int]
 # Topic, key, value, headers. A plain tuple, since a worker makes two for every listing.
 Record = tuple[str, bytes | None, bytes | None, Headers | None]
 
 # What Kafka adds to a record in a batch of its own, and to each header, at most.
 _RECORD_OVERHEAD = 128
 _HEADER_OVERHEAD = 10
+_BY_KEY = -1
 
 
-def send(producer: Producer, record: Record) -> None:
+def send(producer: Producer, record: Record, partition: int = _BY_KEY) -> None:
     """Waits for room when the producer's queue is full."""
     topic, key, value, headers = record
     while True:
         try:
-            return producer.produce(topic, value, key, headers=headers)
+            return producer.produce(topic, value, key, partition, headers=headers)
         except BufferError:
             producer.poll(0.05)
 
@@ -37,4 +43,16 @@ def source_of(message: Message) -> Source:
 
 
 def headers_of(message: Message) -> Headers | None:
-    return message.headers()  # type: ignore[return-value]
+    try:
+        return message.headers()  # type: ignore[return-value]
+    except (SystemError, UnicodeDecodeError):
+        # Kafka requires a header's name to be UTF-8. For one that is not, the client keeps a
+        # half-built list that would crash the process if it were read.
+        message.set_headers([])
+        logger.warning("Dropped the headers of %s: a name is not UTF-8", source_of(message))
+        return None
+
+
+def place_of(message: Message) -> tuple[int, int]:
+    """Its partition and offset."""
+    return message.partition(), message.offset()  # type: ignore[return-value]

@@ -27,7 +27,7 @@ class KafkaSettings:
     models_topic: str = "listings.models"
     """What each retraining decided."""
     replay_topic: str = "listings.replay"
-    """What each replay job covers, and how far it is."""
+    """What each replay job covers."""
     partitions: int = 6
     """Partitions of a listing, category or quality topic that has to be created."""
 

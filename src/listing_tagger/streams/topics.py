@@ -49,7 +49,7 @@ def _layout(settings: KafkaSettings, name: str, replicas: int) -> NewTopic:
         settings.labels_topic: _KEEP_EVERYTHING,
         settings.retrain_topic: {},
         settings.models_topic: _KEEP_EVERYTHING,
-        settings.replay_topic: {"cleanup.policy": "compact", "segment.ms": "3600000"},
+        settings.replay_topic: _KEEP_EVERYTHING,
     }
     partitions = 1 if name in small_topics else settings.partitions
     durability = {"min.insync.replicas": str(replicas // 3 + 1)}

@@ -1,0 +1,1 @@
+"""Bounded backfills: tagging a stretch of the listings topic again."""

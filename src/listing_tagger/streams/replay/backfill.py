@@ -1,0 +1,164 @@
+"""A replay from start to end: fix the job, skip what is out of date, tag, repair."""
+
+import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient
+
+from listing_tagger.errors import UserError
+from listing_tagger.events import Listing
+from listing_tagger.models.store import ModelStore
+from listing_tagger.models.tagger import Tagger
+from listing_tagger.streams.answers import answer
+from listing_tagger.streams.consumer import TaggingLoop
+from listing_tagger.streams.decoding import Decoder, DecodingSettings
+from listing_tagger.streams.failures import explained
+from listing_tagger.streams.monitoring.monitor import Monitor
+from listing_tagger.streams.monitoring.readings import Readings
+from listing_tagger.streams.outputs import Outputs, prepare_outputs
+from listing_tagger.streams.replay import jobs
+from listing_tagger.streams.replay.history import History, OffsetSet
+from listing_tagger.streams.replay.intake import ReplayIntake
+from listing_tagger.streams.replay.jobs import Job
+from listing_tagger.streams.replay.progress import progress
+from listing_tagger.streams.replay.repair import repair
+from listing_tagger.streams.replay.request import Request
+from listing_tagger.streams.settings import KafkaSettings
+from listing_tagger.streams.supervisor import Work, supervise
+from listing_tagger.streams.topics import ensure_topics
+from listing_tagger.streams.transactions import Transactions
+
+logger = logging.getLogger(__name__)
+
+
+class Summary(NamedTuple):
+    """What this run of the job did."""
+
+    job: Job
+    tagged: int = 0
+    dead_letters: int = 0
+    skipped: int = 0
+    repaired: int = 0
+
+
+@dataclass(frozen=True)
+class Backfill:
+    kafka: KafkaSettings
+    models: str | Path
+    workers: int = 1
+    rate: float | None = None
+    title_rules: Path | None = None
+    decoding: DecodingSettings = field(default_factory=DecodingSettings)
+
+    def run(self, request: Request, stop: threading.Event) -> Summary:
+        """Raises UserError if `stop` is set before the job is finished."""
+        decoder = Decoder(Listing, self.decoding)
+        with explained():
+            admin = ensure_topics(self.kafka, self.kafka.replay_topic)
+            job = jobs.open_job(self.kafka, ModelStore(self.models), request)
+            if job.finished:
+                return Summary(job)
+            logger.info("Job %s tags with version %s", job.name, job.model_version)
+            if request.allow_partial:
+                job = msgspec.structs.replace(job, allow_partial=True)
+            outputs = prepare_outputs(job.settings(self.kafka))
+            if job.writes_live_topics:
+                summary = self._replay_beside_live(admin, job, outputs, decoder, stop)
+            else:
+                summary = self._replay(admin, job, outputs, None, stop)
+            jobs.finish(self.kafka, job)
+        return summary
+
+    def _replay_beside_live(
+        self,
+        admin: AdminClient,
+        job: Job,
+        outputs: Outputs,
+        decoder: Decoder[Listing],
+        stop: threading.Event,
+    ) -> Summary:
+        with History(self.kafka, decoder, job.range) as history:
+            stretch = history.unread()
+            with progress("Looking for later edits", stretch.size()) as show:
+                for count in accumulate(history.read(stretch)):
+                    show(count)
+                    _check_not_stopped(job, stop)
+            skipped = history.superseded()
+            summary = self._replay(admin, job, outputs, skipped, stop)
+            tagger = self._tagger(job)
+            answer_batch = partial(answer, decoder=decoder, tagger=tagger, outputs=outputs)
+            repaired = repair(self.kafka, history, job.watched_from, answer_batch)
+        return summary._replace(skipped=skipped.size(), repaired=repaired)
+
+    def _replay(
+        self,
+        admin: AdminClient,
+        job: Job,
+        outputs: Outputs,
+        skipped: OffsetSet | None,
+        stop: threading.Event,
+    ) -> Summary:
+        readings = Readings(self.workers)
+        if remaining := jobs.remaining(admin, self.kafka, job):
+            jobs.check_progress_is_kept(job, remaining)
+            work = partial(self._work, job, outputs, skipped, readings)
+            self._work_until_done(admin, job, remaining, work, stop)
+            _check_not_stopped(job, stop)
+        rows = readings.rows
+        return Summary(job, int(rows["listings"].sum()), int(rows["dead_letters"].sum()))
+
+    def _work_until_done(
+        self, admin: AdminClient, job: Job, remaining: int, work: Work, stop: threading.Event
+    ) -> None:
+        """The group's offsets say when, as other machines may hold some of the partitions."""
+        done, total = threading.Event(), job.range.size()
+
+        def watch(remaining: int) -> None:
+            try:
+                with progress("Replaying", total, total - remaining) as show:
+                    while remaining and not stop.is_set() and not done.wait(0.25):
+                        with suppress(KafkaException):  # The workers report an outage.
+                            remaining = jobs.remaining(admin, self.kafka, job)
+                        show(total - remaining)
+            finally:
+                done.set()
+
+        with ThreadPoolExecutor(max_workers=1) as background:
+            watching = background.submit(watch, remaining)
+            try:
+                supervise(work, self.workers, done)
+            finally:
+                done.set()
+            watching.result()
+
+    def _work(
+        self,
+        job: Job,
+        outputs: Outputs,
+        skipped: OffsetSet | None,
+        readings: Readings,
+        number: int,
+        stop: threading.Event,
+    ) -> None:
+        kafka, monitor = job.settings(self.kafka), Monitor(readings, number)
+        decoder, tagger = Decoder(Listing, self.decoding), self._tagger(job)
+        transactions = Transactions(kafka, outputs, stop.is_set)
+        intake = ReplayIntake(kafka, monitor, job, skipped, self.rate and self.rate / self.workers)
+        TaggingLoop(intake, decoder, lambda: tagger, outputs, transactions, monitor).run(stop)
+
+    def _tagger(self, job: Job) -> Tagger:
+        return Tagger.load(self.models, job.model_version, self.title_rules)
+
+
+def _check_not_stopped(job: Job, stop: threading.Event) -> None:
+    if stop.is_set():
+        raise UserError(f"The replay was stopped before its end. Resume it with --job {job.name}.")

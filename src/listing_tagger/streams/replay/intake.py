@@ -1,0 +1,76 @@
+"""The live intake, held to a job's range and rate."""
+
+import time
+
+from confluent_kafka import TopicPartition
+
+from listing_tagger.errors import UserError
+from listing_tagger.streams.intake import Batch, Intake
+from listing_tagger.streams.monitoring.monitor import Monitor
+from listing_tagger.streams.records import Offsets, place_of
+from listing_tagger.streams.replay.history import OffsetSet
+from listing_tagger.streams.replay.jobs import Job
+from listing_tagger.streams.settings import KafkaSettings
+
+_LIMITED_BATCH_SECONDS = 0.2
+
+
+class ReplayIntake(Intake):
+    def __init__(
+        self,
+        kafka: KafkaSettings,
+        monitor: Monitor,
+        job: Job,
+        skipped: OffsetSet | None,
+        rate: float | None,
+    ) -> None:
+        super().__init__(kafka, monitor)
+        self._job = job
+        self._skipped = skipped
+        self._rate = rate
+        self._next_read = 0.0
+        if rate:
+            self.batch_size = min(int(rate * _LIMITED_BATCH_SECONDS) + 1, self.batch_size)
+
+    def poll(self) -> Batch:
+        time.sleep(max(self._next_read - time.monotonic(), 0))
+        read, reached = super().poll()
+        end = self._job.end
+        offsets = {part: min(at, end[part]) for part, at in reached.items() if self._is_open(part)}
+        messages = [message for message in read if self._is_wanted(*place_of(message))]
+        if self._rate:
+            self._next_read = time.monotonic() + len(messages) / self._rate
+        return Batch(messages, offsets)
+
+    def advance(self, offsets: Offsets) -> None:
+        super().advance(offsets)
+        self._consumer.pause(self._named([part for part in offsets if not self._is_open(part)]))
+
+    def rewind(self, partitions: list[int]) -> None:
+        super().rewind([partition for partition in partitions if partition in self._job.end])
+        self.advance(self._committed)
+
+    def _resume_at(self, committed: TopicPartition) -> int:
+        partition = committed.partition
+        offset = max(committed.offset, self._job.start[partition])
+        if offset >= self._job.end[partition]:
+            return offset
+        return super()._resume_at(TopicPartition(self.topic, partition, offset))
+
+    def _report_gap(self, committed: TopicPartition, earliest: int) -> None:
+        if not self._job.allow_partial:
+            raise UserError(
+                f"{self.topic} no longer keeps offset {committed.offset:,} of partition "
+                f"{committed.partition}, which the job {self._job.name} had yet to read. "
+                "To go on with what is left, resume it with --allow-partial."
+            )
+        super()._report_gap(committed, earliest)
+
+    def _is_open(self, partition: int) -> bool:
+        position = max(self._committed[partition], self._job.start[partition])
+        return position < self._job.end[partition]
+
+    def _is_wanted(self, partition: int, offset: int) -> bool:
+        if not self._job.start[partition] <= offset < self._job.end[partition]:
+            return False
+        return not (self._skipped and self._skipped.holds(partition, offset))
