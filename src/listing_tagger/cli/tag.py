@@ -1,0 +1,97 @@
+import os
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+from listing_tagger.cli.options import (
+    DEFAULT_READING,
+    AsJson,
+    InputFile,
+    Models,
+    ModelVersion,
+    Reading,
+    TitleRulesFile,
+)
+from listing_tagger.errors import UserError
+
+OutputFormat = Literal["jsonl", "csv", "tsv", "parquet"]
+
+_FORMAT_BY_SUFFIX: dict[str, OutputFormat] = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    **dict.fromkeys((".jsonl", ".ndjson", ".json", ".txt", ".out", ""), "jsonl"),
+}
+# One process reads and writes for all of them, and cannot keep more busy.
+_MOST_WORKERS = 4
+
+
+def tag(
+    file: InputFile | None = None,
+    /,
+    *,
+    models: Models,
+    title: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    json: AsJson = False,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output_format: OutputFormat | None = None,
+    workers: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
+    model_version: ModelVersion = None,
+    title_rules: TitleRulesFile = None,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Tag a file, or one title, with no Kafka.
+
+    Writes one JSON line for each row, in order, or a table that keeps your columns. Example:
+
+    ```
+    listing-tagger tag export.csv --models models --output tagged.csv
+    listing-tagger tag --title "Wireless Optical Mouse" --models models
+    ```
+
+    Parameters
+    ----------
+    title
+        One title to tag and explain, in place of a file.
+    output
+        A file to write in place of standard output: .jsonl, .csv, .tsv or .parquet.
+    output_format
+        By default, the one that the output's name implies.
+    workers
+        Processes for a large file. By default, one for each core, up to four.
+    """
+    if (file is None) == (title is None):
+        raise UserError('Give either a file or --title "…", as in: listing-tagger tag export.csv')
+
+    from listing_tagger.models.store import ModelStore
+    from listing_tagger.models.tagger import Tagger
+
+    # Fixed now, so that a promotion half-way through a file changes nothing.
+    version = model_version or ModelStore(models).require_live()
+    load_tagger = partial(Tagger.load, models, version, title_rules)
+    if file is None:
+        from listing_tagger.report.title import answer
+
+        print(answer(load_tagger(), title or "", json))
+        return
+
+    from listing_tagger.catalogues.output import open_output, refuse_to_overwrite
+    from listing_tagger.catalogues.tagging import tag_file
+
+    refuse_to_overwrite(file, output)
+    output_format = output_format or _implied_format(output)
+    workers = workers or min(os.cpu_count() or 1, _MOST_WORKERS)
+    with open_output(output) as stream:
+        tag_file(file, reading, load_tagger, stream, output_format, workers)
+
+
+def _implied_format(output: Path | None) -> OutputFormat:
+    suffix = Path(output.name.lower().removesuffix(".gz")).suffix if output else ""
+    if suffix not in _FORMAT_BY_SUFFIX:
+        raise UserError(
+            f"Cannot write {suffix} files. Name the output .csv, .tsv, .parquet or .jsonl, "
+            "or give --output-format."
+        )
+    return _FORMAT_BY_SUFFIX[suffix]

@@ -1,0 +1,1 @@
+"""Results for people to read: at the terminal, and as one self-contained page."""
