@@ -58,6 +58,11 @@ def test_a_real_change_is_laid_to_its_own_signal(signal, value):
     assert drifted(reference_from(traffic(5_000)), live) == {signal}
 
 
+def test_listings_that_the_model_knows_better_have_not_drifted():
+    live = traffic(WINDOW, seed=1, confidence=0.99, unknown_words=0.0)
+    assert not drifted(reference_from(traffic(5_000)), live)
+
+
 def test_the_distance_is_the_share_of_listings_that_moved():
     reference = reference_from(traffic(5_000, title_length=50))
     live = traffic(WINDOW, title_length=np.repeat([50, 90], [700, 300]))

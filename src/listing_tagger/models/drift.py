@@ -26,6 +26,7 @@ SIGNALS = {
     "clarity": 0.1,
     "conciseness": 0.1,
 }
+_CONFIDENCE, _UNKNOWN_WORDS = map(list(SIGNALS).index, ("confidence", "unknown_words"))
 # Sampling alone gives a distance of about 0.4 × √(bins / listings), so bins must be few.
 MAX_BINS = 20
 MIN_ROWS_PER_BIN = 50
@@ -82,8 +83,8 @@ class DriftWindow:
         self._listings += signals.shape[1]
         if self._listings < self.size:
             return None
-        gaps = np.abs(self._counts / self._listings - self.reference.shares)
-        drift = Drift(gaps.sum(axis=2).min(axis=0) / 2, self._confidence / self._listings)
+        distances = _distances(self._counts / self._listings, self.reference.shares)
+        drift = Drift(distances.min(axis=0), self._confidence / self._listings)
         self._start_over()
         return drift
 
@@ -93,7 +94,15 @@ class DriftWindow:
         self._listings = 0
 
 
-_CONFIDENCE = list(SIGNALS).index("confidence")
+def _distances(live: Array, reference: Array) -> Array:
+    gaps = live - reference
+    distances = np.abs(gaps).sum(axis=2) / 2
+    # Listings that the model knows better than its held-out rows, such as edits of the catalogue
+    # that it learned from, are no fault. For these two, only the share that got worse counts.
+    moved_down = gaps.cumsum(axis=2)
+    distances[:, _CONFIDENCE] = moved_down[:, _CONFIDENCE].max(axis=1, initial=0)
+    distances[:, _UNKNOWN_WORDS] = (-moved_down[:, _UNKNOWN_WORDS]).max(axis=1, initial=0)
+    return distances
 
 
 def _signals(predictions: Predictions) -> Array:

@@ -1,28 +1,21 @@
 """What a worker reports as it goes."""
 
 import time
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
 import numpy as np
 
-from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.models.drift import DriftReference, DriftWindow
 from listing_tagger.models.predictions import Predictions
-from listing_tagger.parts import Array
 from listing_tagger.streams.monitoring.alarm import DriftAlarm
 from listing_tagger.streams.monitoring.readings import (
-    BATCH_BOUNDS,
     DEAD_LETTER_REASONS,
-    LATENCY_BOUNDS,
-    STAGE_BOUNDS,
     Readings,
     StageSeconds,
+    observe_batch,
 )
 from listing_tagger.streams.monitoring.settings import DriftSettings
-
-_LATENCY_BOUNDS = np.array(LATENCY_BOUNDS)
 
 
 class Monitor:
@@ -34,6 +27,7 @@ class Monitor:
         send_trigger: Callable[[str], object] | None = None,
     ) -> None:
         self._row = (readings or Readings()).rows[worker]
+        self._histograms = [self._row[name] for name in ("latency", "stages", "batch_size")]
         self._settings = drift or DriftSettings()
         self._alarm = DriftAlarm(self._settings, send_trigger)
         self._earlier_load_failures = float(self._row["model_load_failures"])
@@ -67,12 +61,8 @@ class Monitor:
         for reason in dead_letters:
             known = reason if reason in DEAD_LETTER_REASONS else "other"
             row["dead_letters"][DEAD_LETTER_REASONS.index(known)] += 1
-        _observe(row["batch_size"], BATCH_BOUNDS, len(timestamps))
-        for histogram, seconds in zip(row["stages"], stages, strict=True):
-            _observe(histogram, STAGE_BOUNDS, seconds)
-        latency = row["latency"]
-        latency["sum"] += _count_latencies(
-            np.array(timestamps, np.int64), time.time(), _LATENCY_BOUNDS, latency["buckets"]
+        observe_batch(
+            np.array(timestamps, np.int64), time.time(), np.array(stages, float), *self._histograms
         )
         if predictions is not None:
             row["listings"] += len(predictions.title_length)
@@ -90,7 +80,6 @@ class Monitor:
         self._row["partitions"] = partitions
         if not partitions:
             self._row["lag"] = 0
-            self._row["drift_measured"] = False
 
     def lag(self, records: int) -> None:
         self._row["lag"] = records
@@ -119,20 +108,3 @@ class Monitor:
         row["drift_measured"] = True
         row["drift_windows"] += 1
         row["drift_triggers"] += self._alarm.update(drift, time.monotonic())
-
-
-def _observe(histogram: np.void, bounds: Sequence[float], value: float) -> None:
-    histogram["buckets"][bisect_left(bounds, value)] += 1
-    histogram["sum"] += value
-
-
-@compiled
-def _count_latencies(timestamps: Array, now: float, bounds: Array, buckets: Array) -> float:
-    total = 0.0
-    for milliseconds in timestamps:
-        # A record may have no timestamp, and its producer's clock may be ahead of ours.
-        if milliseconds > 0:
-            seconds = max(now - milliseconds / 1000, 0.0)
-            buckets[np.searchsorted(bounds, seconds)] += 1
-            total += seconds
-    return total

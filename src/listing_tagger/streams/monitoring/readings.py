@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.models.drift import SIGNALS
 from listing_tagger.parts import Array
 from listing_tagger.streams.decoding import Reason
@@ -24,14 +25,15 @@ class StageSeconds(NamedTuple):
 
 DEAD_LETTER_REASONS = (*map(str, Reason), "other")
 
-# The upper bounds of each histogram's buckets. One more bucket takes the rest.
-LATENCY_BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800, 21600)
-STAGE_BOUNDS = (0.0001, 0.00025, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
-BATCH_BOUNDS = (1, 4, 16, 64, 256, 1024, 4096)
+# The upper bounds of each histogram's buckets.
+LATENCY_BOUNDS = np.array([0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600])
+STAGE_BOUNDS = np.array([0.0001, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30])
+BATCH_BOUNDS = np.array([1, 4, 16, 64, 256, 1024, 4096], float)
 
 
-def _histogram(bounds: tuple[float, ...]) -> np.dtype:
-    return np.dtype([("buckets", float, len(bounds) + 1), ("sum", float)])
+def _histogram(bounds: Array) -> np.dtype:
+    """A count for each bound, a count of the rest, and the sum of the values."""
+    return np.dtype((float, len(bounds) + 2))
 
 
 ROW = np.dtype(
@@ -83,3 +85,22 @@ class Readings:
         row["version"] = b""
         for state in ("joined", "disconnected", "partitions", "lag", "drift_measured"):
             row[state] = 0
+
+
+@compiled
+def observe_batch(
+    timestamps: Array, now: float, seconds: Array, latency: Array, stages: Array, batch_size: Array
+) -> None:
+    _observe(batch_size, BATCH_BOUNDS, len(timestamps))
+    for stage in range(len(stages)):
+        _observe(stages[stage], STAGE_BOUNDS, seconds[stage])
+    for milliseconds in timestamps:
+        # A record may have no timestamp, and its producer's clock may be ahead of ours.
+        if milliseconds > 0:
+            _observe(latency, LATENCY_BOUNDS, max(now - milliseconds / 1000, 0.0))
+
+
+@compiled
+def _observe(histogram: Array, bounds: Array, value: float) -> None:
+    histogram[np.searchsorted(bounds, value)] += 1
+    histogram[-1] += value

@@ -23,7 +23,7 @@ class MetricsSettings:
 class DriftSettings:
     drift_window: int = MIN_DRIFT_WINDOW
     """How many listings a worker gathers for each measurement of drift."""
-    drift_threshold: float = 0.25
+    drift_threshold: float = 0.2
     """The distance from the training data, between 0 and 1, that counts as drift."""
     retrain_on_drift: bool = False
     """Send a retraining trigger when drift lasts."""

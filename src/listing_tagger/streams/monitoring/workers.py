@@ -100,15 +100,15 @@ def _histograms(rows: Array) -> Iterator[Metric]:
     stages = HistogramMetricFamily(
         "listing_tagger_stage_seconds", "A batch's time in each stage.", labels=["stage"]
     )
-    for stage, histograms in zip(StageSeconds._fields, rows["stages"].T, strict=True):
+    for stage, histograms in zip(StageSeconds._fields, rows["stages"].swapaxes(0, 1), strict=True):
         stages.add_metric([stage], *_merged(histograms, STAGE_BOUNDS))
     yield stages
 
 
-def _merged(histograms: Array, bounds: tuple[float, ...]) -> tuple[list[tuple[str, float]], float]:
+def _merged(histograms: Array, bounds: Array) -> tuple[list[tuple[str, float]], float]:
     names = [*map(floatToGoString, bounds), "+Inf"]
-    counts = histograms["buckets"].sum(axis=0).cumsum()
-    return list(zip(names, counts, strict=True)), histograms["sum"].sum()
+    total = histograms.sum(axis=0)
+    return list(zip(names, total[:-1].cumsum(), strict=True)), total[-1]
 
 
 def _progress(rows: Array) -> Iterator[Metric]:
@@ -133,9 +133,13 @@ def _versions(rows: Array) -> Iterator[Metric]:
 
 
 def _drift(rows: Array) -> Iterator[Metric]:
-    measured = [(str(worker), row) for worker, row in enumerate(rows) if row["drift_measured"]]
+    measured = [
+        (str(worker), row)
+        for worker, row in enumerate(rows)
+        if row["drift_measured"] and row["partitions"]
+    ]
     for name, meaning, field in (
-        ("drift_score", "Total variation distance of the latest window from training.", "drift"),
+        ("drift_score", "The latest window's distance from the training data.", "drift"),
         ("drift_detected", "1 if that distance is over the threshold.", "drifting"),
     ):
         values = (
