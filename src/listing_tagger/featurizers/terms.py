@@ -30,6 +30,7 @@ class Occurrences(NamedTuple):
 
     keys: Array
     kinds: Array
+    repeats: Array
     tokens: Array
     """For a title word, its index in the batch's titles."""
     words: Array
@@ -84,7 +85,7 @@ def _occurrences(
     prices: Array,
     currencies: Array,
     description_words: int,
-) -> tuple[Array, Array, Array, Array, Array]:
+) -> tuple[Array, Array, Array, Array, Array, Array]:
     size = (
         2 * len(titles.hashes)
         + min(len(descriptions.hashes), description_words * len(prices))
@@ -94,7 +95,7 @@ def _occurrences(
     )
     keys, words = np.empty(size, np.uint64), np.zeros(size, np.uint64)
     kinds, tokens = np.empty(size, np.uint8), np.zeros(size, np.int32)
-    rows = np.zeros(len(prices) + 1, np.int64)
+    repeats, rows = np.ones(size, np.float32), np.zeros(len(prices) + 1, np.int64)
     seen = np.empty(64, np.int32)
     count = 0
     for row in range(len(prices)):
@@ -113,7 +114,11 @@ def _occurrences(
             keys[count], keys[count + 1] = titles.hashes[first], mix(titles.hashes[end - 1], ENDS)
             kinds[count : count + 2] = ENDS
             count += 2
-        for field, kind in ((descriptions, DESCRIPTION), (brands, BRAND), (sellers, SELLER_CATEGORY)):
+        for field, kind in (
+            (descriptions, DESCRIPTION),
+            (brands, BRAND),
+            (sellers, SELLER_CATEGORY),
+        ):
             for word in field.hashes[field.rows[row] : field.rows[row + 1]][:description_words]:
                 keys[count], words[count], kinds[count] = word, word, kind
                 count += 1
@@ -142,9 +147,12 @@ def _occurrences(
                 keys[count], kinds[count] = key, kinds[index]
                 words[count], tokens[count] = words[index], tokens[index]
                 count += 1
+            elif kinds[index] == DESCRIPTION:
+                # Only here: a stuffed title must not count for more than a clean one.
+                repeats[start + seen[slot]] += 1
         words[count:written] = 0
         rows[row + 1] = count
-    return keys[:count], kinds[:count], tokens[:count], words[:count], rows
+    return keys[:count], kinds[:count], repeats[:count], tokens[:count], words[:count], rows
 
 
 @compiled
@@ -205,7 +213,9 @@ def _weigh(
         for index in range(found.rows[row], found.rows[row + 1]):
             kind, term = found.kinds[index], numbers[index]
             # Unseen terms count too, so that one known word among many is weak evidence.
-            scales[kind] += (rarity[term] if term >= 0 else unseen_rarity) ** 2
+            scales[kind] += (rarity[term] if term >= 0 else unseen_rarity) ** 2 * found.repeats[
+                index
+            ]
             title_words += kind == TITLE
         for kind in range(len(scales)):
             scales[kind] = 1 / np.sqrt(scales[kind])
@@ -213,6 +223,7 @@ def _weigh(
             kind, term = found.kinds[index], numbers[index]
             if term >= 0:
                 terms[count], weights[count] = term, rarity[term] * scales[kind]
+                weights[count] *= np.sqrt(found.repeats[index])
                 count += 1
                 recognised[row] |= found.words[index] != 0
             elif kind == TITLE:

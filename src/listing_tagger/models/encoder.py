@@ -36,7 +36,9 @@ class Encoder(Part):
                 f"Found no sentence encoder at {name_or_folder}. Give a Hugging Face model name "
                 "or a folder that holds tokenizer.json and onnx/model.onnx."
             )
-        return cls(np.frombuffer(network, np.uint8), np.frombuffer(tokenizer, np.uint8), most_tokens)
+        return cls(
+            np.frombuffer(network, np.uint8), np.frombuffer(tokenizer, np.uint8), most_tokens
+        )
 
     def encode(self, texts: list[str]) -> Array:
         """A unit vector for each text."""
@@ -48,7 +50,11 @@ class Encoder(Part):
         for row, text in enumerate(texts):
             readable = text[: 16 * self.most_tokens].encode("utf-8", "replace").decode()
             ids = np.array([tokenizer.encode(readable).ids], np.int64)
-            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+            feed = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": 0 * ids,
+            }
             vectors[row] = session.run(None, {name: feed[name] for name in inputs})[0][0].mean(0)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 

@@ -17,6 +17,9 @@ from listing_tagger.models.recipe import Recipe
 from listing_tagger.models.stacking import assign_folds
 from listing_tagger.models.taxonomy import Taxonomy
 
+# Past this many rows, three folds teach the next layer as well as five, in half the time.
+_LARGE_CATALOGUE = 200_000
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -41,7 +44,8 @@ def train(rows: Sequence[Label], recipe: Recipe, label_rules: LabelRules | None 
     taxonomy = Taxonomy(paths, [label_rules.id_of(path) for path in paths])
     true_paths = taxonomy.numbers([row.category for row in rows])
     batch = Batch(rows)
-    folds = assign_folds(batch.titles, recipe.folds, recipe.seed)
+    fold_count = recipe.folds if len(rows) <= _LARGE_CATALOGUE else min(recipe.folds, 3)
+    folds = assign_folds(batch.titles, fold_count, recipe.seed)
 
     category, categories = fit_category(
         batch, true_paths, taxonomy, folds, recipe.category, recipe.seed

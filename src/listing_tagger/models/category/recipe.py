@@ -41,7 +41,7 @@ class WordVectorSettings(Settings):
 
 
 class LinearMember(Settings):
-    learner: Literal["svm", "bayes", "centroid", "names"]
+    learner: Literal["svm", "bayes", "centroid"]
     features: dict[FeatureBlock, Positive]
     """The blocks that it reads, and the weight of each."""
     target: Target = "path"
@@ -53,6 +53,8 @@ class LinearMember(Settings):
     """How many wrong paths each row teaches against."""
     most_rows: Count | None = None
     weights_per_term: Count = 32
+    smallest_weight: float = 0.03
+    """Serving time grows with the weights kept, so these two trade it against accuracy."""
 
 
 class LinearLevel(Settings, tag_field="kind", tag="linear"):

@@ -34,8 +34,9 @@ def fit_category(
     batch, origins = with_bare_copies(batch, paths, seed)
     paths, folds = paths[origins], folds[origins]
 
+    taught = np.where(np.arange(len(batch)) < len(given), paths, -1)
     first_level, shortlist = cross_fit_first_level(
-        batch, paths, taxonomy, folds, recipe, words, seed
+        batch, taught, taxonomy, folds, recipe, words, seed
     )
     with step("Categories: fitting the second level"):
         context = listing_context(batch, shortlist.unknown_word_rate)
@@ -58,8 +59,8 @@ def fit_category(
 def with_bare_copies(batch: Batch, paths: Array, seed: int) -> tuple[Batch, Array]:
     """Adds a copy of each labelled row without its optional fields, and gives each row's origin.
 
-    A model that has only met listings with a brand or a seller's category leans on them, and
-    then does worse without them than a model that never had them.
+    From these the ranker learns which members to believe, and how sure to be, when a listing
+    lacks a field that the catalogue had.
     """
     listings, origins = list(batch.listings), list(range(len(batch)))
     title_only = np.random.default_rng(seed).random(len(batch)) < 0.5
@@ -69,7 +70,9 @@ def with_bare_copies(batch: Batch, paths: Array, seed: int) -> tuple[Batch, Arra
             listings.append(Listing(full.id, full.title))
         elif full.brand or full.seller_category:
             listings.append(
-                Listing(full.id, full.title, full.description, None, None, full.price, full.currency)
+                Listing(
+                    full.id, full.title, full.description, None, None, full.price, full.currency
+                )
             )
         else:
             continue

@@ -1,6 +1,7 @@
 """How terms expand into the blocks of features that a recipe names."""
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 
 from listing_tagger.featurizers.gwbowv import REPRESENTATIONS, TITLE_WEIGHT
@@ -11,6 +12,7 @@ from listing_tagger.models.category.recipe import FeatureBlock
 from listing_tagger.parts import Array
 
 VECTOR_BLOCKS = frozenset(REPRESENTATIONS) - {"tfidf"}
+_ICF_SCALE = 0.3
 
 
 def expansion(
@@ -33,22 +35,16 @@ def _block(name: str, learned: LearnedTerms, words: WordVectors | None) -> spars
         numbers = np.where(learned.kinds == KINDS.index(name), np.arange(term_count), -1)
         return _one_each(numbers, np.ones(term_count), term_count)
 
-    # The rest read a word as the same word in every field. Fields have unit length by now, so
-    # the title's weight applies to their squares.
-    field_weights = np.where(learned.kinds == DESCRIPTION, TITLE_WEIGHT**-0.5, 1)
+    # The rest read a word as the same word in whichever field it stands.
     if name == "tfidf":
         numbers = np.unique(learned.words, return_inverse=True)[1]
-        return _one_each(np.where(learned.words != 0, numbers, -1), field_weights, term_count)
+        return _one_each(np.where(learned.words != 0, numbers, -1), np.ones(term_count), term_count)
     assert words is not None
-    numbers = words.vocabulary.numbers(learned.words)
-    # Terms are already weighted by rarity, which is what icf sums.
-    rows = REPRESENTATIONS[name](_with_flat_idf(words))
-    return _one_each(numbers, field_weights, len(words.idf)) @ rows
-
-
-def _with_flat_idf(words: WordVectors) -> WordVectors:
-    flat = np.full_like(words.idf, 0.3)
-    return WordVectors(words.vocabulary, words.vectors, flat, words.clusters, words.cluster_count)
+    # Each field has unit length by now, so the title's weight applies to the squares.
+    field_weights = np.where(learned.kinds == DESCRIPTION, TITLE_WEIGHT**-0.5, 1)
+    # A term's weight already holds its idf, so the icf slots only need a sensible scale.
+    rows = REPRESENTATIONS[name](replace(words, idf=np.full_like(words.idf, _ICF_SCALE)))
+    return _one_each(words.vocabulary.numbers(learned.words), field_weights, len(words.idf)) @ rows
 
 
 def _one_each(columns: Array, values: Array, width: int) -> sparse.csr_array:

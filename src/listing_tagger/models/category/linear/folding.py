@@ -23,15 +23,18 @@ from listing_tagger.parts import Array
 from listing_tagger.threads import in_threads
 
 _CHUNK = 20_000
+_WEIGHTS_PER_FEATURE = 128
 
 
-def fold(expansion: sparse.csr_array, weights: sparse.csr_array, kept: Array) -> sparse.csr_array:
-    """`expansion @ weights`, keeping the `kept[t]` largest weights of each term."""
+def fold(
+    expansion: sparse.csr_array, weights: sparse.csr_array, kept: Array, smallest: float
+) -> sparse.csr_array:
+    """`expansion @ weights`, keeping up to `kept[t]` of each term's largest weights."""
+    # Common n-grams have a weight for nearly every class, and would make each word's row dense.
+    weights = _pruned(weights, np.full(weights.shape[0], _WEIGHTS_PER_FEATURE), 0.0)
 
     def fold_chunk(start: int) -> sparse.csr_array:
-        product = expansion[start : start + _CHUNK] @ weights
-        parts = _largest(product.data, product.indices, product.indptr, kept[start:])
-        return sparse.csr_array(parts, product.shape)
+        return _pruned(expansion[start : start + _CHUNK] @ weights, kept[start:], smallest)
 
     return sparse.vstack(in_threads(fold_chunk, range(0, len(kept), _CHUNK)), format="csr")
 
@@ -65,6 +68,11 @@ def best_classes(member: sparse.csr_array, terms: sparse.csr_array, count: int) 
     return np.concatenate(in_threads(score_chunk, range(0, terms.shape[0], _CHUNK)))
 
 
+def _pruned(matrix: sparse.csr_array, kept: Array, smallest: float) -> sparse.csr_array:
+    parts = _largest(matrix.data, matrix.indices, matrix.indptr, kept, smallest)
+    return sparse.csr_array(parts, matrix.shape)
+
+
 @compiled
 def _best(
     entries: Array,
@@ -85,21 +93,24 @@ def _best(
 
 @compiled
 def _largest(
-    values: Array, columns: Array, starts: Array, kept: Array
+    values: Array, columns: Array, starts: Array, kept: Array, smallest: float
 ) -> tuple[Array, Array, Array]:
-    """Compacts the rows in place."""
+    new_values, new_columns = np.empty_like(values), np.empty_like(columns)
     new_starts = np.zeros(len(starts), np.int32)
-    sizes, best = np.abs(values), np.empty(kept.max(), np.int32)
+    sizes = np.empty(1, np.float32)
     count = 0
     for row in range(len(starts) - 1):
-        start, end = starts[row], starts[row + 1]
-        room, floor = kept[row], np.float32(0)
-        if end - start > room:
-            pick_best(sizes[start:end], best[: max(room, 1)])
-            floor = sizes[start + best[max(room, 1) - 1]]
+        start, end, room = starts[row], starts[row + 1], kept[row]
+        if end - start > len(sizes):
+            sizes = np.empty(2 * (end - start), np.float32)
+        large = 0
         for at in range(start, end):
-            if sizes[at] >= floor and count - new_starts[row] < room:
-                values[count], columns[count] = values[at], columns[at]
+            sizes[large] = abs(values[at])
+            large += sizes[large] >= smallest
+        floor = smallest if large <= room else np.partition(sizes[:large], large - room)[-room]
+        for at in range(start, end):
+            if abs(values[at]) >= floor and count - new_starts[row] < room:
+                new_values[count], new_columns[count] = values[at], columns[at]
                 count += 1
         new_starts[row + 1] = count
-    return values[:count].copy(), columns[:count].copy(), new_starts
+    return new_values[:count].copy(), new_columns[:count].copy(), new_starts

@@ -14,7 +14,7 @@ from listing_tagger.parts import Array
 from listing_tagger.threads import in_threads
 
 _EPOCHS = 6
-_SMALLEST_WEIGHT = 0.004
+_SMALLEST_WEIGHT = 0.008
 
 
 def fit_svms(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
@@ -21,10 +22,14 @@ from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
 
 _BAYES_SMOOTHING = 30
+_DRAFT_ROWS = 100_000
+# With many rows, each path meets enough rivals even when each row names only a few.
+_MOST_LESSONS, _FEWEST_RIVALS = 1_000_000, 5
 _FIRST_GUESS = LinearMember(
     learner="centroid",
-    features={"tfidf": 1, "pairs": 0.5, "spelling": 0.5},
+    features={"tfidf": 1, "pairs": 0.5},
     weights_per_term=64,
+    smallest_weight=0.0,
 )
 
 
@@ -53,10 +58,11 @@ def fit_linear_members(
         features = taught.terms @ expand
         # A term seen in few listings says something about few classes.
         kept = np.minimum(member.weights_per_term, member.weights_per_term // 4 + learned.counts)
-        return [
-            (classes, fold(expand, _learn(member, features, taught, classes, generator), kept))
-            for classes in _classes(member, taxonomy)
-        ]
+        tables = []
+        for classes in _classes(member, taxonomy):
+            weights = _learn(member, features, taught, classes, generator)
+            tables.append((classes, fold(expand, weights, kept, member.smallest_weight)))
+        return tables
 
     # SVMs learn against the paths that a rougher model confuses with each row's own: first by
     # nearest centroid, then by a draft of the first member.
@@ -64,7 +70,7 @@ def fit_linear_members(
     most_rivals = max(member.rivals for member in settings.members.values())
     rough = best_classes(fit(_FIRST_GUESS)[0][1], rows.terms, most_rivals)
     rows.rivals = rough
-    draft = best_classes(fit(first)[0][1], rows.terms, most_rivals)
+    draft = best_classes(fit(replace(first, most_rows=_DRAFT_ROWS))[0][1], rows.terms, most_rivals)
     rows.rivals = np.stack([draft, rough], axis=2).reshape(len(paths), -1)
 
     fitted = [(name, *one) for name, member in settings.members.items() for one in fit(member)]
@@ -96,10 +102,9 @@ class _Rows:
         self, member: LinearMember, name_count: int, generator: np.random.Generator
     ) -> "_Rows":
         examples = len(self.paths) - name_count
-        wanted = 0 if member.learner == "names" else member.most_rows or examples
-        if wanted >= examples:
+        if member.most_rows is None or member.most_rows >= examples:
             return self
-        sample = np.sort(generator.choice(examples, wanted, replace=False))
+        sample = np.sort(generator.choice(examples, member.most_rows, replace=False))
         kept = np.concatenate([sample, np.arange(examples, len(self.paths))])
         return _Rows(self.terms[kept], self.paths[kept], self.rivals[kept])
 
@@ -124,7 +129,8 @@ def _learn(
     taught = classes.sample(rows.paths, generator)
     members = _membership(classes, rows.paths[taught, None], taught, len(rows.paths))
     if member.learner == "svm":
-        rivals = rows.rivals[taught, : 2 * member.rivals]
+        rival_count = min(member.rivals, max(_MOST_LESSONS // len(rows.paths), _FEWEST_RIVALS))
+        rivals = rows.rivals[taught, : 2 * rival_count]
         lessons = (2 * members - _membership(classes, rivals, taught, len(rows.paths))).sign()
         return fit_svms(features, lessons, member.cost, member.positive_weight)
     totals = members.astype(np.float32) @ features
@@ -132,8 +138,9 @@ def _learn(
         # How much likelier a feature is in a class than overall, shrunk for thin evidence.
         totals.data = np.maximum(totals.data, 0)
         overall = totals.sum(axis=0) + 0.01
-        expected = _BAYES_SMOOTHING * overall / overall.sum()
-        totals.data = np.log1p(totals.data / expected[totals.indices]).astype(np.float32)
+        sizes = np.repeat(totals.sum(axis=1) + _BAYES_SMOOTHING, np.diff(totals.indptr))
+        expected = sizes * (overall / overall.sum())[totals.indices]
+        totals.data = np.log1p(totals.data / expected).astype(np.float32)
         return totals.T.tocsr()
     return (normalize(totals) if totals.shape[1] else totals).T.tocsr()
 
