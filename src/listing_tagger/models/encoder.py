@@ -1,5 +1,6 @@
 """A pretrained sentence encoder, kept inside the model so that workers download nothing."""
 
+import logging
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 from listing_tagger.errors import UserError, needs_extra
 from listing_tagger.parts import Array, Part
 from listing_tagger.threads import in_threads
+
+logger = logging.getLogger(__name__)
 
 _PURPOSE = "A model with a sentence encoder"
 # Eight-bit weights run about twice as fast; not every publisher offers them.
@@ -33,7 +36,8 @@ class Encoder(Part):
         tokenizer = _read(name_or_folder, "tokenizer.json")
         if not network or not tokenizer:
             raise UserError(
-                f"Found no sentence encoder at {name_or_folder}. Give a Hugging Face model name "
+                f"Found no sentence encoder at {name_or_folder}. Give the name of a Hugging Face "
+                "model that this machine can download, "
                 "or a folder that holds tokenizer.json and onnx/model.onnx."
             )
         return cls(
@@ -72,7 +76,7 @@ class Encoder(Part):
         session = onnxruntime.InferenceSession(
             self.network.tobytes(), options, providers=["CPUExecutionProvider"]
         )
-        tokenizer = Tokenizer.from_buffer(self.tokenizer.tobytes())
+        tokenizer = Tokenizer.from_str(self.tokenizer.tobytes().decode())
         tokenizer.no_padding()
         tokenizer.enable_truncation(self.most_tokens)
         return session, tokenizer
@@ -83,13 +87,9 @@ def _read(name_or_folder: str, file: str) -> bytes | None:
         path = Path(name_or_folder, file)
         return path.read_bytes() if path.is_file() else None
     with needs_extra("accurate", _PURPOSE):
-        from huggingface_hub import errors, hf_hub_download
+        from huggingface_hub import hf_hub_download
     try:
         return Path(hf_hub_download(name_or_folder, file)).read_bytes()
-    except errors.RemoteEntryNotFoundError:
-        return None
     except (OSError, ValueError) as error:
-        raise UserError(
-            f"Cannot download the sentence encoder {name_or_folder}: {error}\n"
-            "Check the name and the network, or name a folder that holds it in a recipe file."
-        ) from error
+        logger.debug("%s has no %s: %s", name_or_folder, file, error)
+        return None
