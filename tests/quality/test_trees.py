@@ -22,7 +22,7 @@ def test_a_forest_predicts_what_lightgbm_does(rows_in_leaf):
 
 def test_a_forest_predicts_what_xgboost_does():
     data = xgboost.DMatrix(TABLE, GRADES)
-    parameters = {"objective": "binary:logistic", "base_score": 0.5, "nthread": 1}
+    parameters = {"objective": "binary:logistic", "nthread": 1}
     booster = xgboost.train(parameters, data, 20)
     expected = booster.predict(data, output_margin=True)
     assert from_xgboost(booster).predict(TABLE) == pytest.approx(expected, abs=1e-5)

@@ -23,20 +23,22 @@ class Tree(NamedTuple):
 def from_lightgbm(booster: Any) -> Forest:
     """Predicts the raw score of a booster with one output and numerical splits."""
     blocks = booster.model_to_string().partition("end of trees")[0].split("\nTree=")[1:]
-    return join([_lightgbm_tree(block) for block in blocks])
+    return _join([_lightgbm_tree(block) for block in blocks])
 
 
 def from_xgboost(booster: Any) -> Forest:
-    """Predicts the margin of a booster with one output, less its base margin."""
-    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-    trees = []
-    for tree in model["trees"]:
+    """Predicts the margin of a booster with the objective `binary:logistic`."""
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    base = float(learner["learner_model_param"]["base_score"].strip("[]"))
+    no_node = np.array([-1])
+    trees = [Tree(no_node, np.zeros(1), no_node, no_node, np.log([base / (1 - base)]))]
+    for tree in learner["gradient_booster"]["model"]["trees"]:
         conditions = np.array(tree["split_conditions"], np.float32)
         # XGBoost sends a value equal to the threshold to the right.
         thresholds = np.nextafter(conditions, np.float32(-np.inf))
         left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
         trees.append(Tree(np.array(tree["split_indices"]), thresholds, left, right, conditions))
-    return join(trees)
+    return _join(trees)
 
 
 def from_scikit_learn(forest: Any) -> Forest:
@@ -46,7 +48,7 @@ def from_scikit_learn(forest: Any) -> Forest:
     every `tree_.value`.
     """
     trees = [estimator.tree_ for estimator in forest.estimators_]
-    return join(
+    return _join(
         [
             Tree(
                 tree.feature,
@@ -60,24 +62,42 @@ def from_scikit_learn(forest: Any) -> Forest:
     )
 
 
-def join(trees: Sequence[Tree]) -> Forest:
+def average(forests: Sequence[Forest]) -> Forest:
+    """One forest that predicts the mean of several."""
+    sizes = np.array([len(forest.values) for forest in forests])
+    placed = list(zip(forests, (sizes.cumsum() - sizes).tolist(), strict=True))
+    return _forest(
+        np.concatenate([forest.features for forest in forests]),
+        np.concatenate([forest.thresholds for forest in forests]),
+        np.concatenate([forest.children + start for forest, start in placed]),
+        np.concatenate([forest.values for forest in forests]) / len(forests),
+        np.concatenate([forest.roots + start for forest, start in placed]),
+    )
+
+
+def _join(trees: Sequence[Tree]) -> Forest:
     sizes = np.array([len(tree.left) for tree in trees])
     roots = sizes.cumsum() - sizes
     features, thresholds, left, right, values = map(np.concatenate, zip(*trees, strict=True))
     is_leaf = left < 0
     children = np.column_stack([left, right]) + roots.repeat(sizes)[:, None]
     children[is_leaf] = np.flatnonzero(is_leaf)[:, None]
+    return _forest(
+        np.where(is_leaf, 0, features), _rounded_down(thresholds), children, values, roots
+    )
 
-    depths = np.zeros(len(trees), np.int64)
-    tree_of_node = np.arange(len(trees)).repeat(sizes)
-    level = roots
-    while len(level := level[~is_leaf[level]]):
-        depths[np.unique(tree_of_node[level])] += 1
-        level = children[level].ravel()
 
+def _forest(
+    features: Array, thresholds: Array, children: Array, values: Array, roots: Array
+) -> Forest:
+    depths = np.zeros(len(roots), np.int64)
+    level, trees = roots, np.arange(len(roots))
+    while (splits := children[level, 0] != level).any():
+        depths[trees[splits]] += 1
+        level, trees = children[level[splits]].ravel(), trees[splits].repeat(2)
     return Forest(
-        np.where(is_leaf, 0, features).astype(np.uint32),
-        _rounded_down(thresholds),
+        features.astype(np.uint32),
+        thresholds,
         children.astype(np.uint32),
         values.astype(np.float32),
         roots[np.argsort(-depths, kind="stable")].astype(np.uint32),

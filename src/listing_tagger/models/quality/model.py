@@ -1,41 +1,92 @@
-"""Scores and advice for titles."""
-
-from collections import Counter
+"""The quality ensemble as it serves: two layers of members, then ridge and calibration."""
 
 import numpy as np
 
 from listing_tagger.events import Issue
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.featurizers.title.features import TitleFeatures, TitleFeaturizer
+from listing_tagger.featurizers.title.words import Lexicon
 from listing_tagger.models.predictions import CategoryPredictions
+from listing_tagger.models.quality.advice.messages import advise
+from listing_tagger.models.quality.members.algebra import Affine
+from listing_tagger.models.quality.members.neural import Cnn, Lstm
+from listing_tagger.models.quality.members.tabular import Kernel, Logistic, Trees
 from listing_tagger.models.quality.rules import TitleRules
-from listing_tagger.models.trees import Forest
 from listing_tagger.parts import Array, Part
 
+TARGETS = ("clarity", "conciseness")
 
-def features(batch: Batch) -> Array:
-    titles = [listing.title.lower().split() for listing in batch.listings]
-    rows = [(len(words), sum(map(len, words)), len(words) - len(set(words))) for words in titles]
-    return np.array(rows, np.float32).reshape(-1, 3)
+Member = Trees | Logistic | Kernel | Lstm | Cnn
+
+
+class Calibration(Part):
+    """A rising curve, straight between its points."""
+
+    method: str
+    scores: Array
+    probabilities: Array
+
+    def apply(self, scores: Array) -> Array:
+        return np.interp(scores, self.scores, self.probabilities)
+
+
+class Stack(Part):
+    targets: list[str]
+    """Those that had grades enough to learn from."""
+    featurizer: TitleFeaturizer
+    priors: Array
+    """The Bayesian encoding of each path, and last of no path, for each target."""
+    first_layer: dict[str, Member]
+    second_layer: dict[str, Member]
+    ridge: Affine
+    calibrations: list[Calibration]
+    concise_implies_clear: bool
+
+    def opinions(self, features: TitleFeatures, paths: Array) -> Array:
+        """Each member's probability for each target, member after member."""
+        features = features.preceded_by(self.priors[paths])
+        first = _predict(self.first_layer, features)
+        second = _predict(self.second_layer, features.preceded_by(first))
+        return np.concatenate([first, second], axis=1)
+
+    def scores(self, batch: Batch, lexicon: Lexicon, paths: Array) -> tuple[Array, Array]:
+        features = self.featurizer.features(batch, lexicon, paths)
+        ridge = self.ridge.apply(self.opinions(features, paths))
+        curves = enumerate(self.calibrations)
+        return self.reconciled([curve.apply(ridge[:, at]) for at, curve in curves], features)
+
+    def reconciled(self, calibrated: list[Array], features: TitleFeatures) -> tuple[Array, Array]:
+        """Clarity and conciseness, from the probabilities of the targets that were learned."""
+        scores = np.full((len(TARGETS), len(features.table)), np.nan, np.float32)
+        # Members learn that short titles pass, and have never met one with no words at all.
+        has_words = features.words.rows[1:] > features.words.rows[:-1]
+        for target, probabilities in zip(self.targets, calibrated, strict=True):
+            scores[TARGETS.index(target)] = probabilities * has_words
+        clarity, conciseness = scores
+        if self.concise_implies_clear:
+            np.minimum(conciseness, clarity, out=conciseness)
+        return clarity, conciseness
 
 
 class QualityModel(Part):
-    forests: list[Forest | None]
+    lexicon: Lexicon
+    stack: Stack | None
+    """None without grades to learn from."""
 
     def predict(self, batch: Batch, categories: CategoryPredictions) -> tuple[Array, Array]:
-        table = features(batch)
-        clarity, conciseness = (
-            forest.predict(table).clip(0, 1) if forest else np.full(len(batch), np.nan, np.float32)
-            for forest in self.forests
-        )
-        return clarity, conciseness
+        """Clarity and conciseness, NaN for a target that was not learned."""
+        if self.stack is None:
+            return unscored(len(batch))
+        return self.stack.scores(batch, self.lexicon, categories.candidates[:, 0])
 
     def advise(self, batch: Batch, rules: TitleRules) -> tuple[list[list[Issue]], list[str | None]]:
-        issues = [
-            [
-                Issue("repeated_word", f'"{word}" appears {count} times', (word,))
-                for word, count in Counter(listing.title.lower().split()).items()
-                if count > 2
-            ]
-            for listing in batch.listings
-        ]
-        return issues, [None] * len(batch)
+        """Each title's issues, and the title mended, if anything in it can safely be."""
+        return advise(batch, self.lexicon, rules)
+
+
+def unscored(count: int) -> tuple[Array, Array]:
+    return np.full(count, np.nan, np.float32), np.full(count, np.nan, np.float32)
+
+
+def _predict(layer: dict[str, Member], features: TitleFeatures) -> Array:
+    return np.concatenate([member.predict(features) for member in layer.values()], axis=1)

@@ -1,13 +1,78 @@
 """A marketplace's rules for titles."""
 
+import tomllib
+from functools import cached_property
 from pathlib import Path
+from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
+
+from listing_tagger.errors import UserError
+from listing_tagger.featurizers.text import character_tables
+from listing_tagger.featurizers.title.glossary import Glossary, WordLists
+from listing_tagger.parts import Array
+
+IssueCode = Literal[
+    "repeated_word",
+    "synonym_stuffing",
+    "no_product_noun",
+    "misspelling",
+    "promotional_phrase",
+    "capitals",
+    "banned_symbol",
+    "too_long",
+    "too_short",
+]
+Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+
+LOST_CHARACTER = "\N{REPLACEMENT CHARACTER}"
+# Shapes, ornaments and emoji, but not the signs of music: "B♭" is a fact about a clarinet.
+_PICTOGRAPHS = ((0x25A0, 0x266D), (0x2670, 0x27C0), (0x2B00, 0x2C00), (0x1F000, 0x1FB00))
 
 
-class TitleRules(msgspec.Struct, forbid_unknown_fields=True):
-    max_length: int = 150
+class TitleRules(msgspec.Struct, forbid_unknown_fields=True, dict=True):
+    min_length: Count = 4
+    max_length: Count = 150
+    max_repeats: Count = 2
+    max_synonyms: Count = 2
+    max_capitals: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.7
+    banned_symbols: str = "!?^¬¦" + LOST_CHARACTER
+    ban_emoji: bool = True
+    ignore: frozenset[IssueCode] = frozenset()
+    words: WordLists = msgspec.field(default_factory=WordLists)
+
+    def __post_init__(self) -> None:
+        if self.min_length > self.max_length:
+            raise ValueError(f"min_length {self.min_length} exceeds max_length {self.max_length}")
+        if any(map(str.isalnum, self.banned_symbols)):
+            raise ValueError("banned_symbols cannot hold letters or digits")
 
     @classmethod
     def load(cls, path: Path | None) -> "TitleRules":
-        return msgspec.toml.decode(path.read_bytes(), type=cls) if path else cls()
+        """The defaults, changed by a TOML file if there is one."""
+        if path is None:
+            return cls()
+        try:
+            return msgspec.convert(tomllib.loads(Path(path).read_text("utf-8-sig")), cls)
+        except OSError as error:
+            raise UserError(f"Cannot read the title rules in {path}: {error.strerror}.") from error
+        except ValueError as error:
+            raise UserError(
+                f"{path} does not hold valid title rules: {error}. It must be UTF-8 TOML with "
+                f"any of: {', '.join(cls.__struct_fields__)}."
+            ) from error
+
+    @cached_property
+    def glossary(self) -> Glossary:
+        return Glossary.of(self.words)
+
+    @cached_property
+    def is_banned(self) -> Array:
+        """By code point, as far as `character_tables` reach."""
+        table = np.zeros(len(character_tables()[0]), np.bool_)
+        for first, end in _PICTOGRAPHS:
+            table[first:end] = self.ban_emoji
+        points = [ord(symbol) for symbol in self.banned_symbols if not symbol.isspace()]
+        table[[point for point in points if point < len(table)]] = True
+        return table

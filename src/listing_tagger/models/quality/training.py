@@ -1,17 +1,45 @@
-"""Fits the quality ensemble."""
+"""Fits the quality ensemble: three layers, each on the held-out answers of the one below."""
 
-import lightgbm
+import logging
+import math
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.featurizers.title.settings import FeatureSettings
+from listing_tagger.featurizers.title.training import fit_featurizer
+from listing_tagger.featurizers.title.words import Lexicon
+from listing_tagger.featurizers.word_vector_training import Pretrained, read_pretrained
+from listing_tagger.models.encoder import Encoder
 from listing_tagger.models.predictions import CategoryPredictions
-from listing_tagger.models.quality.model import QualityModel, features
-from listing_tagger.models.quality.recipe import QualityRecipe
+from listing_tagger.models.quality.members.lesson import Lesson
+from listing_tagger.models.quality.members.linear_training import kernel_fitter, logistic_fitter
+from listing_tagger.models.quality.members.tree_training import trees_fitter
+from listing_tagger.models.quality.model import TARGETS, Member, QualityModel, Stack, unscored
+from listing_tagger.models.quality.priors import category_priors
+from listing_tagger.models.quality.recipe import (
+    KernelRecipe,
+    LogisticRecipe,
+    MemberRecipe,
+    QualityRecipe,
+    TreesRecipe,
+)
+from listing_tagger.models.quality.top_training import fit_calibration, fit_ridge
 from listing_tagger.models.stacking import cross_fit
 from listing_tagger.models.taxonomy import Taxonomy
-from listing_tagger.models.tree_conversion import from_lightgbm
-from listing_tagger.models.trees import Forest
 from listing_tagger.parts import Array
+from listing_tagger.progress import step
+
+logger = logging.getLogger(__name__)
+
+FEWEST_GRADES, FEWEST_OF_EACH = 50, 5
+_MOST_UNGRADED_READ = 30_000
+_CHUNK_SIZE = 4_096
+# Graders who pass more unclear titles as concise than this hold the two to be unrelated.
+_MOST_EXCEPTIONS = 0.1
 
 
 def fit_quality(
@@ -24,19 +52,137 @@ def fit_quality(
     recipe: QualityRecipe,
     seed: int,
 ) -> tuple[QualityModel, Array, Array]:
-    table = features(batch)
+    """NaN marks a missing grade. Every row gets an out-of-sample clarity and conciseness."""
+    with step("Quality: learning the catalogue's words"):
+        names = {node[-1] for node in taxonomy.nodes}
+        lexicon = Lexicon.learn(batch.titles, names, recipe.features.words)
 
-    def fit_target(grades: Array) -> tuple[Forest | None, Array]:
-        if np.isfinite(grades).sum() < 50:
-            return None, np.full(len(batch), np.nan, np.float32)
+    shuffled = np.random.default_rng(seed).permutation(len(batch))
+    has_grade = np.isfinite(clarity) | np.isfinite(conciseness)
+    rows = np.sort(shuffled[has_grade[shuffled]][: recipe.most_rows])
+    others = shuffled[~np.isin(shuffled, rows)]
+    grades = {
+        target: values[rows]
+        for target, values in zip(TARGETS, (clarity, conciseness), strict=True)
+        if _can_learn(target, values[rows], folds[rows])
+    }
+    held_out = np.array(unscored(len(batch)))
+    if not grades:
+        return QualityModel(lexicon, None), held_out[0], held_out[1]
 
-        def fit(rows: Array) -> Forest:
-            rows = rows[np.isfinite(grades[rows])]
-            parameters = {"num_leaves": 7, "verbose": -1, "num_threads": 1, "seed": seed}
-            data = lightgbm.Dataset(table[rows], grades[rows])
-            return from_lightgbm(lightgbm.train(parameters, data, recipe.trees))
+    paths, graded = categories.candidates[:, 0], batch.take(rows)
+    with step("Quality: learning word vectors"):
+        read = np.concatenate([rows, others[:_MOST_UNGRADED_READ]])
+        featurizer = fit_featurizer(
+            graded,
+            batch.take(read),
+            paths[read],
+            taxonomy.paths,
+            recipe.features,
+            _pretrained(recipe.features),
+            seed,
+        )
+    features = featurizer.features(graded, lexicon, paths[rows])
+    lesson = Lesson(features, np.column_stack(list(grades.values())), folds[rows], seed)
 
-        return cross_fit(fit, lambda forest, rows: forest.predict(table[rows]).clip(0, 1), folds)
+    priors, encodings = _fit_priors(paths[rows], lesson, taxonomy, recipe)
+    lesson = lesson.preceded_by(encodings)
+    first_layer, first = _fit_layer("first", recipe.first_layer, lesson, recipe.scale)
+    # Both targets' answers go in, so each is a feature for the other.
+    second_layer, second = _fit_layer(
+        "second", recipe.second_layer, lesson.preceded_by(first), recipe.scale
+    )
+    first_column = 0 if recipe.top.reads_first_layer else first.shape[1]
+    ridge, scores = fit_ridge(np.hstack([first, second]), first_column, lesson, recipe.top)
+    calibrated = [fit_calibration(scores[:, t], t, lesson, recipe.top) for t in lesson.targets]
 
-    forests, held_out = zip(fit_target(clarity), fit_target(conciseness), strict=True)
-    return QualityModel(list(forests)), held_out[0], held_out[1]
+    stack = Stack(
+        list(grades),
+        featurizer,
+        priors,
+        first_layer,
+        second_layer,
+        ridge,
+        [curve for curve, _ in calibrated],
+        _concise_implies_clear(lesson.grades),
+    )
+    held_out[:, rows] = stack.reconciled([answers for _, answers in calibrated], features)
+    with step("Quality: scoring the rows without grades"):
+        for start in range(0, len(others), _CHUNK_SIZE):
+            chunk = others[start : start + _CHUNK_SIZE]
+            held_out[:, chunk] = stack.scores(batch.take(chunk), lexicon, paths[chunk])
+    return QualityModel(lexicon, stack), held_out[0], held_out[1]
+
+
+def _can_learn(target: str, grades: Array, folds: Array) -> bool:
+    failed, passed = (folds[grades == grade] for grade in (0, 1))
+    # With one grade all in one fold, the copy that holds that fold out would never meet it.
+    enough = len(failed) + len(passed) >= FEWEST_GRADES and all(
+        len(found) >= FEWEST_OF_EACH and len(np.unique(found)) > 1 for found in (failed, passed)
+    )
+    if not enough and len(failed) + len(passed):
+        logger.warning(
+            "The %s score will be null: it needs %d graded titles, with %d different ones of each "
+            "grade, and %d pass and %d fail.",
+            *(target, FEWEST_GRADES, FEWEST_OF_EACH, len(passed), len(failed)),
+        )
+    return enough
+
+
+def _concise_implies_clear(grades: Array) -> bool:
+    if grades.shape[1] < len(TARGETS):
+        return False
+    of_unclear = grades[grades[:, 0] == 0, 1]
+    return bool(np.nansum(of_unclear) <= _MOST_EXCEPTIONS * np.isfinite(of_unclear).sum())
+
+
+def _pretrained(settings: FeatureSettings) -> Pretrained | None:
+    if settings.vectors_file:
+        return read_pretrained(Path(settings.vectors_file))
+    return Encoder.fetch(settings.encoder).encode_on_every_core if settings.encoder else None
+
+
+def _fit_priors(
+    paths: Array, lesson: Lesson, taxonomy: Taxonomy, recipe: QualityRecipe
+) -> tuple[Array, Array]:
+    def fit(rows: Array) -> Array:
+        return category_priors(paths[rows], lesson.grades[rows], taxonomy, recipe.prior_strength)
+
+    priors, encodings = cross_fit(fit, lambda priors, rows: priors[paths[rows]], lesson.folds)
+    # Without noise, an exact value would tell a tree the row's fold, and so that fold's grades.
+    noise = np.random.default_rng(lesson.seed).normal(0, recipe.prior_noise, encodings.shape)
+    return priors, (encodings + noise).astype(np.float32)
+
+
+def _fit_layer(
+    layer: str, recipes: dict[str, MemberRecipe], lesson: Lesson, scale: float
+) -> tuple[dict[str, Member], Array]:
+    members, opinions = {}, []
+    for name, recipe in recipes.items():
+        copies = math.ceil(recipe.copies * scale)
+        for copy in [f"{name} {n + 1}" if copies > 1 else name for n in range(copies)]:
+            seed = zlib.crc32(f"{layer} {copy} {lesson.seed}".encode()) >> 1
+            with step(f"Quality: fitting {copy} in the {layer} layer"):
+                members[copy], held_out = cross_fit(
+                    _fitter(recipe, lesson, seed, scale),
+                    lambda member, rows: member.predict(lesson.features)[rows],
+                    lesson.folds,
+                )
+            opinions.append(held_out)
+    return members, np.hstack(opinions)
+
+
+def _fitter(
+    recipe: MemberRecipe, lesson: Lesson, seed: int, scale: float
+) -> Callable[[Array], Member]:
+    match recipe:
+        case TreesRecipe():
+            return trees_fitter(recipe, lesson, seed, scale)
+        case LogisticRecipe():
+            return logistic_fitter(recipe, lesson)
+        case KernelRecipe():
+            return kernel_fitter(recipe, lesson, seed)
+        case _:
+            from listing_tagger.models.quality.members.neural_training import network_fitter
+
+            return network_fitter(recipe, lesson, seed)

@@ -1,0 +1,178 @@
+"""Every feature family of the paper's section 2.1, assembled for a batch."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from listing_tagger.featurizers.batch import Batch
+from listing_tagger.featurizers.text import (
+    Tokens,
+    character_tables,
+    characters,
+    normalise,
+    tokenize,
+)
+from listing_tagger.featurizers.title import counts, meaning, repetition
+from listing_tagger.featurizers.title.glossary import Glossary
+from listing_tagger.featurizers.title.terms import TitleTerms, character_terms, word_terms
+from listing_tagger.featurizers.title.words import Lexicon, Words
+from listing_tagger.featurizers.word_vectors import WordVectors
+from listing_tagger.parts import Array, Part
+
+MISSING_PRICE = -20.0
+_VECTOR_LENGTH = 3
+# Sellers fill a price that they do not know with nines.
+_PLACEHOLDER_PRICES = frozenset(
+    10.0**digits - cents for digits in range(6, 13) for cents in (1, 0.01)
+)
+
+
+class Signs(NamedTuple):
+    """For each word, the ways in which it says again what an earlier word said."""
+
+    repeats: Array
+    restatements: Array
+    echoes: Array
+    likeness: Array
+
+
+@dataclass(frozen=True)
+class TitleFeatures:
+    """What members read. Terms and sequences are made only if a member asks for them."""
+
+    table: Array
+    title_vectors: Array
+    words: Words
+    signs: Signs
+    numbers: Array
+    """Each word's row in `word_vectors`, or -1."""
+    word_vectors: Array
+
+    def preceded_by(self, columns: Array) -> "TitleFeatures":
+        table = np.concatenate([columns, self.table], axis=1)
+        return TitleFeatures(
+            table, self.title_vectors, self.words, self.signs, self.numbers, self.word_vectors
+        )
+
+    @cached_property
+    def word_terms(self) -> TitleTerms:
+        return TitleTerms(*word_terms(self.words, self.signs.repeats, self.signs.restatements))
+
+    @cached_property
+    def character_terms(self) -> TitleTerms:
+        return TitleTerms(*character_terms(self.words))
+
+    def sequences(self, length: int, marked: bool) -> tuple[Array, Array]:
+        """A vector for each title's first words, end to end, and how many each title has.
+
+        A marked vector also holds the word's signs and kinds.
+        """
+        starts, sizes = self.words.rows[:-1], np.diff(self.words.rows)
+        kept = np.arange(len(self.numbers)) - starts.repeat(sizes) < length
+        is_known = self.numbers >= 0
+        vectors = np.zeros((len(is_known), self.word_vectors.shape[1]), np.float32)
+        # Unit vectors have tiny components, which would drown among the marks.
+        vectors[is_known] = self.word_vectors[self.numbers[is_known]] * _VECTOR_LENGTH
+        if marked:
+            repeats, restatements, echoes, likeness = self.signs
+            signs = repeats.clip(max=3), restatements.clip(max=3), echoes / 4, 2 * likeness
+            kinds = self.words.kinds[:, None] >> np.arange(counts.KIND_COUNT) & 1
+            vectors = np.column_stack([vectors, *signs, self.words.digits > 0, kinds])
+        return vectors[kept].astype(np.float32), sizes.clip(max=length)
+
+
+class Style(Part):
+    """What the graded titles show. A model is blind to the rest, so that it cannot shift on it."""
+
+    has_case: bool
+    has_punctuation: bool
+
+    def tokens(self, batch: Batch) -> Tokens:
+        if self.has_punctuation:
+            return batch.titles
+        return tokenize([listing.title for listing in batch.listings], join_at_punctuation=True)
+
+    def columns(self, batch: Batch) -> list[Array]:
+        shown = [counts.CASE_COLUMNS] * self.has_case
+        shown += [counts.PUNCTUATION_COLUMNS] * self.has_punctuation
+        table = style_counts(batch) if shown else np.empty(0)
+        return [table[:, columns] for columns in shown]
+
+
+def style_counts(batch: Batch) -> Array:
+    titles = characters([normalise(listing.title) for listing in batch.listings])
+    return counts.style(*titles, *character_tables())
+
+
+class Categories(Part):
+    """A row for each path, and a last one for listings that were given none."""
+
+    encodings: Array
+    """The number of the path's node at each depth, then principal components of its one-hot."""
+    vectors: Array
+    """Of the names along each path."""
+    compared: Array
+    """The vectors of the categories to which every title is compared."""
+
+
+class TitleFeaturizer(Part):
+    style: Style
+    glossary: Glossary
+    known: WordVectors
+    traits: Array
+    """For each known word: its idf by title and by category, and its similarity to the anchors."""
+    ranks: Array
+    """Each known word's place by frequency in titles."""
+    counted_words: int
+    thresholds: Array
+    categories: Categories
+    rates: dict[str, float]
+
+    def features(self, batch: Batch, lexicon: Lexicon, paths: Array) -> TitleFeatures:
+        """`paths` holds each listing's predicted path, or -1."""
+        known, categories = self.known, self.categories
+        words = lexicon.annotate(self.style.tokens(batch), self.glossary)
+        rows, numbers = words.rows, known.vocabulary.numbers(words.hashes)
+        repeats, restatements = repetition.earlier_mentions(words)
+        by_characters, echoes = repetition.character_repetition(words, repeats)
+        by_meaning, likeness = meaning.word_similarity(
+            words, numbers, repeats, known.vectors, self.thresholds
+        )
+        titles = meaning.summed_vectors(numbers, rows, known.vectors)
+        families = [
+            categories.encodings[paths],
+            repetition.word_repetition(words, repeats, restatements),
+            by_characters,
+            by_meaning,
+            counts.sizes(words),
+            counts.attributes(words),
+            meaning.tally(rows, numbers, self.ranks, self.counted_words),
+            meaning.tally(rows, numbers, known.clusters, known.cluster_count),
+            self._log_prices(batch),
+            meaning.word_traits(rows, numbers, repeats, self.traits),
+            meaning.category_similarity(
+                rows, numbers, known.vectors, titles, categories.vectors[paths], categories.compared
+            ),
+            *self.style.columns(batch),
+        ]
+        table = np.concatenate(families, axis=1)
+        signs = Signs(repeats, restatements, echoes, likeness)
+        return TitleFeatures(table, titles, words, signs, numbers, known.vectors)
+
+    def _log_prices(self, batch: Batch) -> Array:
+        """In one currency. A price with no currency is taken to be in it already."""
+        logs = [
+            math.log(price) + math.log(rate)
+            if (price := listing.price or 0) > 0
+            and price not in _PLACEHOLDER_PRICES
+            and (rate := self._rate(listing.currency))
+            else MISSING_PRICE
+            for listing in batch.listings
+        ]
+        return np.array(logs, np.float32)[:, None]
+
+    def _rate(self, currency: str | None) -> float | None:
+        return self.rates.get(currency.strip().upper()) if currency else 1

@@ -1,0 +1,74 @@
+"""Titles as hashed terms: the sparse input of the linear members."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.featurizers.text import HASH_SEED, mix
+from listing_tagger.featurizers.title.words import Words
+from listing_tagger.parts import Array
+
+TERM_COUNT = 1 << 16
+_MOST_LETTERS = 20
+_LONGEST_GRAM = 5
+_REPEATED, _SENSE, _RESTATED, _KINDS = range(4)
+
+
+class TitleTerms(NamedTuple):
+    """Title `i` holds `terms[rows[i]:rows[i + 1]]`. A term that recurs is listed again."""
+
+    terms: Array
+    rows: Array
+
+
+@compiled
+def _bucket(key: np.uint64) -> int:
+    return np.int64(key >> np.uint64(8)) & (TERM_COUNT - 1)
+
+
+@compiled
+def word_terms(words: Words, repeats: Array, restatements: Array) -> tuple[Array, Array]:
+    """Words, pairs of words and of their kinds, and which words and senses are said again."""
+    terms, rows = np.empty(6 * len(repeats), np.uint16), np.zeros(len(words.rows), np.int64)
+    count = 0
+    for title in range(len(rows) - 1):
+        previous, previous_kinds = HASH_SEED, 0
+        for word in range(words.rows[title], words.rows[title + 1]):
+            stem, kinds, sense = words.stems[word], words.kinds[word], words.senses[word]
+            kinds = 2 * kinds + (words.digits[word] > 0)
+            for key, is_present in (
+                (stem, True),
+                (mix(mix(HASH_SEED, previous), stem), True),
+                (mix(mix(mix(HASH_SEED, _KINDS), previous_kinds), kinds), True),
+                (mix(stem, _REPEATED), repeats[word] > 0),
+                (mix(mix(HASH_SEED, _SENSE), sense + 1), sense >= 0),
+                (mix(mix(HASH_SEED, _RESTATED), sense + 1), sense >= 0 and restatements[word] > 0),
+            ):
+                terms[count] = _bucket(key)
+                count += is_present
+            previous, previous_kinds = stem, kinds
+        rows[title + 1] = count
+    return terms[:count], rows
+
+
+@compiled
+def character_terms(words: Words) -> tuple[Array, Array]:
+    """The character 1- to 5-grams of each word, its two edges included."""
+    terms = np.empty(_LONGEST_GRAM * (len(words.letters) + 2 * len(words.hashes)), np.uint16)
+    rows, count = np.zeros(len(words.rows), np.int64), 0
+    padded = np.zeros(_MOST_LETTERS + 2, np.uint32)
+    for title in range(len(rows) - 1):
+        for word in range(words.rows[title], words.rows[title + 1]):
+            length = min(words.starts[word + 1] - words.starts[word], _MOST_LETTERS)
+            for at in range(length):
+                padded[at + 1] = words.letters[words.starts[word] + at]
+            padded[length + 1] = 0
+            for start in range(length + 1):
+                state = HASH_SEED
+                for at in range(start, min(start + _LONGEST_GRAM, length + 2)):
+                    state = mix(state, padded[at])
+                    terms[count] = _bucket(state)
+                    count += 1
+        rows[title + 1] = count
+    return terms[:count], rows

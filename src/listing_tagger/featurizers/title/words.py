@@ -1,0 +1,114 @@
+"""The words of titles, with what the word lists and the speller know of each."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix, tokenize
+from listing_tagger.featurizers.title.glossary import NOUN, Glossary, WordLists
+from listing_tagger.featurizers.title.spelling import Speller
+from listing_tagger.featurizers.vocabulary import Vocabulary
+from listing_tagger.parts import Array, Part
+
+# "Rugs & Floor Mats" gives "Rugs" and "Mats". Singular names are more often brands or themes.
+_PLURAL_HEAD = re.compile(r"\b[a-z]{2,}[^\W\dsiu]s(?=\s*(?:$|[&,/]|and\b))", re.IGNORECASE)
+_0, _9, _E, _H, _I, _S, _X, _Y = b"09ehisxy"
+
+
+class Words(NamedTuple):
+    """`Tokens`, then `Marks`, then more of each word."""
+
+    letters: Array
+    starts: Array
+    hashes: Array
+    """Of the repaired or expanded word."""
+    rows: Array
+    kinds: Array
+    senses: Array
+    lengths: Array
+    stems: Array
+    """A hash that a word shares with its plural."""
+    digits: Array
+    repairs: Array
+    """For a misspelt word, the number of the right one in the speller; otherwise -1."""
+
+
+class Lexicon(Part):
+    """What a catalogue teaches of words, with or without grades."""
+
+    speller: Speller
+    nouns: Vocabulary
+    """The stems of the products that the names of its categories mention."""
+
+    @classmethod
+    def learn(cls, titles: Tokens, category_names: Iterable[str], lists: WordLists) -> "Lexicon":
+        speller = Speller.learn(titles, lists)
+        heads = [head for name in category_names for head in _PLURAL_HEAD.findall(name)]
+        stems = _inspected(tokenize(heads), speller)[1]
+        return cls(speller, Vocabulary.of(np.unique(stems)))
+
+    def annotate(self, tokens: Tokens, glossary: Glossary) -> Words:
+        hashes, stems, digits, repairs = _inspected(tokens, self.speller)
+        repaired = Tokens(tokens.letters, tokens.starts, hashes, tokens.rows)
+        kinds, senses, lengths = glossary.mark(repaired)
+        kinds[(kinds == 0) & (self.nouns.numbers(stems) >= 0)] = NOUN
+        return Words(*repaired, kinds, senses, lengths, stems, digits, repairs)
+
+
+def _inspected(tokens: Tokens, speller: Speller) -> tuple[Array, Array, Array, Array]:
+    return _inspect(
+        tokens.letters,
+        tokens.starts,
+        tokens.hashes,
+        speller.variants.numbers(tokens.hashes),
+        speller.targets,
+        speller.hashes,
+        speller.misspelling_count,
+    )
+
+
+@compiled
+def put(row: Array, values: tuple[float, ...]) -> None:
+    for column in range(len(values)):
+        row[column] = values[column]
+
+
+@compiled
+def _inspect(
+    letters: Array,
+    starts: Array,
+    written: Array,
+    variants: Array,
+    targets: Array,
+    target_hashes: Array,
+    misspelling_count: int,
+) -> tuple[Array, Array, Array, Array]:
+    hashes, stems = np.empty_like(written), np.empty_like(written)
+    digits, repairs = np.zeros(len(written), np.int32), np.full(len(written), -1, np.int32)
+    for word in range(len(written)):
+        start, end = starts[word], starts[word + 1]
+        hashes[word] = stems[word] = written[word]
+        for at in range(start, end):
+            digits[word] += _0 <= letters[at] <= _9
+        variant = variants[word]
+        if variant >= 0:
+            hashes[word] = stems[word] = target_hashes[targets[variant]]
+            if variant < misspelling_count:
+                repairs[word] = targets[variant]
+        elif digits[word] == 0 and end - start > 3:
+            # "dresses", "boxes" and "batteries" lose "es", but "cares" must not meet "car".
+            if letters[end - 1] == _S and letters[end - 2] != _S:
+                end -= 1
+            last, before = letters[end - 1], letters[end - 2]
+            sibilant = before in (_H, _X) or before == letters[end - 3] == _S
+            if last == _E and (sibilant or before == _I):
+                end -= 1
+            if end < starts[word + 1] or last == _Y:
+                state = HASH_SEED
+                for at in range(start, end - 1):
+                    state = mix(state, letters[at])
+                stems[word] = mix(state, np.uint32(_I if last == _Y else letters[end - 1]))
+    return hashes, stems, digits, repairs

@@ -1,0 +1,1 @@
+"""The models that a layer can hold. Each gives rows × targets probabilities."""

@@ -1,0 +1,82 @@
+"""Fits the logistic and the kernel members."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from listing_tagger.featurizers.title.terms import TERM_COUNT, TitleTerms
+from listing_tagger.models.quality.members.algebra import Affine, Scaler
+from listing_tagger.models.quality.members.lesson import Lesson
+from listing_tagger.models.quality.members.tabular import Kernel, Logistic, kernel_points
+from listing_tagger.models.quality.recipe import KernelRecipe, LogisticRecipe
+from listing_tagger.parts import Array
+
+
+def logistic_fitter(recipe: LogisticRecipe, lesson: Lesson) -> Callable[[Array], Logistic]:
+    features = lesson.features
+    scaler = Scaler.fit(features.table)
+    blocks = [
+        sparse.csr_array(scaler.scale(features.table)),
+        _counted(features.word_terms),
+        _counted(features.character_terms),
+    ]
+    # Scaling a block sets how hard the one penalty holds its weights back.
+    widths = [block.shape[1] for block in blocks]
+    scales = np.repeat([recipe.table, recipe.words, recipe.characters], widths)
+    matrix = sparse.hstack(blocks, format="csr")
+    used = np.flatnonzero((np.bincount(matrix.indices, minlength=len(scales)) > 1) & (scales > 0))
+    used = np.union1d(used, [0])  # Titles that are all alike would otherwise leave no column.
+    matrix = matrix[:, used] @ sparse.diags_array(scales[used])
+
+    def fit(rows: Array) -> Logistic:
+        weights = np.zeros((len(scales), len(lesson.targets)), np.float32)
+        bias = np.zeros(len(lesson.targets))
+        for target in lesson.targets:
+            graded = lesson.graded(rows, target)
+            regression = LogisticRegression(tol=3e-4, max_iter=500)
+            regression.fit(matrix[graded], lesson.grades[graded, target])
+            weights[used, target] = regression.coef_[0] * scales[used]
+            bias[target] = regression.intercept_[0]
+        table, words, characters = np.split(weights, np.cumsum(widths[:2]))
+        return Logistic(
+            scaler,
+            Affine.of(table.T, bias),
+            words if recipe.words else None,
+            characters if recipe.characters else None,
+        )
+
+    return fit
+
+
+def kernel_fitter(recipe: KernelRecipe, lesson: Lesson, seed: int) -> Callable[[Array], Kernel]:
+    scaler = Scaler.fit(lesson.features.table)
+    points = kernel_points(lesson.features, scaler, recipe.vector_weight).astype(np.float64)
+    gamma = recipe.sharpness / max(float(points.var(axis=0).sum()), 1)
+    # The landmarks are chosen without grades, so one choice serves every fold.
+    basis = Nystroem(
+        gamma=gamma, n_components=min(recipe.landmarks, len(points)), random_state=seed
+    )
+    mapped = basis.fit_transform(points)
+    centres = basis.components_
+    landmarks = Affine.of(2 * gamma * centres, -gamma * np.square(centres).sum(axis=1))
+
+    def fit(rows: Array) -> Kernel:
+        ridges = []
+        for target in lesson.targets:
+            graded = lesson.graded(rows, target)
+            ridges.append(Ridge(recipe.alpha).fit(mapped[graded], lesson.grades[graded, target]))
+        weights = np.array([ridge.coef_ for ridge in ridges]) @ basis.normalization_
+        output = Affine.of(weights, np.array([ridge.intercept_ for ridge in ridges]))
+        return Kernel(scaler, recipe.vector_weight, landmarks, gamma, output)
+
+    return fit
+
+
+def _counted(titles: TitleTerms) -> sparse.csr_array:
+    entries = np.ones(len(titles.terms), np.float32), titles.terms.astype(np.int32), titles.rows
+    counts = sparse.csr_array(entries, shape=(len(titles.rows) - 1, TERM_COUNT), copy=True)
+    counts.sum_duplicates()
+    return counts

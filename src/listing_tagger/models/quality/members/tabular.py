@@ -1,0 +1,68 @@
+"""The members that read a title as one row of features."""
+
+import numpy as np
+
+from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.featurizers.title.features import TitleFeatures
+from listing_tagger.models.quality.members.algebra import Affine, Scaler, sigmoid
+from listing_tagger.models.trees import Forest
+from listing_tagger.parts import Array, Part
+
+
+class Trees(Part, tag="trees"):
+    forests: list[Forest]
+    """One for each target, holding all of its bags."""
+    boosted: bool
+
+    def predict(self, features: TitleFeatures) -> Array:
+        sums = np.empty((len(features.table), len(self.forests)), np.float32)
+        for target, forest in enumerate(self.forests):
+            sums[:, target] = forest.predict(features.table)
+        return sigmoid(sums) if self.boosted else sums
+
+
+class Logistic(Part, tag="logistic"):
+    scaler: Scaler
+    table: Affine
+    words: Array | None
+    """Terms × targets, as is `characters`."""
+    characters: Array | None
+
+    def predict(self, features: TitleFeatures) -> Array:
+        margins = self.table.apply(self.scaler.scale(features.table))
+        if self.words is not None:
+            _add_terms(margins, *features.word_terms, self.words)
+        if self.characters is not None:
+            _add_terms(margins, *features.character_terms, self.characters)
+        return sigmoid(margins)
+
+
+class Kernel(Part, tag="kernel"):
+    """Ridge regression on a title's Gaussian similarity to some of the graded ones."""
+
+    scaler: Scaler
+    vector_weight: float
+    landmarks: Affine
+    """Gives the exponent of each similarity, but for the title's own squared length."""
+    gamma: float
+    output: Affine
+
+    def predict(self, features: TitleFeatures) -> Array:
+        points = kernel_points(features, self.scaler, self.vector_weight)
+        lengths = np.square(points).sum(axis=1, keepdims=True)
+        similarities = np.exp(self.landmarks.apply(points) - self.gamma * lengths)
+        return self.output.apply(similarities).clip(0, 1)
+
+
+def kernel_points(features: TitleFeatures, scaler: Scaler, vector_weight: float) -> Array:
+    return np.hstack([scaler.scale(features.table), vector_weight * features.title_vectors])
+
+
+@compiled
+def _add_terms(margins: Array, terms: Array, rows: Array, weights: Array) -> None:
+    for row in range(len(margins)):
+        for target in range(margins.shape[1]):
+            total = 0.0
+            for at in range(np.uint64(rows[row]), np.uint64(rows[row + 1])):
+                total += weights[terms[at], target]
+            margins[row, target] += total
