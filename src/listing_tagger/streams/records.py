@@ -1,6 +1,7 @@
 """Records on their way to Kafka."""
 
 import logging
+from operator import methodcaller
 from typing import Any
 
 from confluent_kafka import Message, Producer
@@ -19,6 +20,10 @@ Record = tuple[str, bytes | None, bytes | None, Headers | None]
 _RECORD_OVERHEAD = 128
 _HEADER_OVERHEAD = 10
 _BY_KEY = -1
+
+# The client can return with an exception pending. Called directly in a hot loop, that goes
+# unnoticed and breaks some later call; called through this, it is raised at once.
+_read_headers = methodcaller("headers")
 
 
 def send(producer: Producer, record: Record, partition: int = _BY_KEY) -> None:
@@ -44,7 +49,7 @@ def source_of(message: Message) -> Source:
 
 def headers_of(message: Message) -> Headers | None:
     try:
-        return message.headers()  # type: ignore[return-value]
+        return _read_headers(message)
     except (SystemError, UnicodeDecodeError):
         # Kafka requires a header's name to be UTF-8. For one that is not, the client keeps a
         # half-built list that would crash the process if it were read.

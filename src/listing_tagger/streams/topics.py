@@ -14,7 +14,7 @@ from listing_tagger.streams.settings import KafkaSettings
 logger = logging.getLogger(__name__)
 
 _MAX_REPLICAS = 3
-_KEEP_EVERYTHING = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+KEEP_EVERYTHING = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 _THIRTY_DAYS_MS = str(30 * 24 * 3_600_000)
 
 
@@ -46,10 +46,10 @@ def topic_config(admin: AdminClient, topic: str) -> dict[str, str] | None:
 def _layout(settings: KafkaSettings, name: str, replicas: int) -> NewTopic:
     small_topics = {
         settings.dead_letter_topic: {"retention.ms": _THIRTY_DAYS_MS},
-        settings.labels_topic: _KEEP_EVERYTHING,
+        settings.labels_topic: KEEP_EVERYTHING,
         settings.retrain_topic: {},
-        settings.models_topic: _KEEP_EVERYTHING,
-        settings.replay_topic: _KEEP_EVERYTHING,
+        settings.models_topic: KEEP_EVERYTHING,
+        settings.replay_topic: KEEP_EVERYTHING,
     }
     partitions = 1 if name in small_topics else settings.partitions
     durability = {"min.insync.replicas": str(replicas // 3 + 1)}

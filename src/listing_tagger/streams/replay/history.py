@@ -49,8 +49,9 @@ class History:
 
     def __enter__(self) -> Self:
         count = min(self.unread().size() // ENTRIES_PER_FILE + 1, _MAX_FILES)
-        self._cleanup = ExitStack()
-        self._files = [self._cleanup.enter_context(tempfile.TemporaryFile()) for _ in range(count)]
+        with ExitStack() as files:
+            self._files = [files.enter_context(tempfile.TemporaryFile()) for _ in range(count)]
+            self._cleanup = files.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:

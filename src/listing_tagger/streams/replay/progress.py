@@ -17,7 +17,7 @@ _LOG_EVERY_SECONDS = 5.0
 
 @contextmanager
 def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and otherwise log lines. Gives a function to call with the count done."""
+    """A bar on a terminal, and otherwise log lines. Call what it gives with the count done."""
     bar = Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),

@@ -1,0 +1,1 @@
+"""Exactly-once under faults, in the manner of Kafka's own transactions test."""

@@ -1,0 +1,31 @@
+from collections import Counter
+
+from listing_tagger import Tagger
+from listing_tagger.catalogues.sample import sample_labels
+from listing_tagger.models.recipe import load_recipe
+from listing_tagger.models.store import ModelStore
+from listing_tagger.models.training import train
+from listing_tagger.streams.clients import connect
+from listing_tagger.streams.publish import publish
+
+
+def test_a_dry_run_reports_the_moves_and_writes_nothing(kafka, models_dir, tagger, cli):
+    listings = sample_labels(200, seed=5)
+    publish(kafka, kafka.listings_topic, listings)
+    dry_run = ["replay", "--models", models_dir, "--dry-run"]
+    assert "--against" in cli(*dry_run, refused=True)
+    rows = [row for row in sample_labels(300) if row.category and row.category[0] != "Toys"]
+    store = ModelStore(models_dir)
+    store.promote(version := store.save(train(rows, load_recipe("fast"))))
+
+    report = cli(*dry_run).splitlines()
+
+    pairs = zip(tagger.tag(listings), Tagger.load(models_dir).tag(listings), strict=True)
+    paths = [[" > ".join(result.category.path) for result in pair] for pair in pairs]
+    moves = Counter((old, new) for old, new in paths if old != new)
+    assert report[0] == f"From version {tagger.version} to {version}, on 200 listings"
+    assert report[1] == f"Category changed: {moves.total()} ({moves.total() / 200:.1%})"
+    assert int(report[4].split()[0]) == max(moves.values())
+    assert any("Toys > " in line for line in report[4:])
+    ours = {name for name in connect(kafka).list_topics().topics if name.startswith(kafka.group)}
+    assert ours == {kafka.listings_topic}
