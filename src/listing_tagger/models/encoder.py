@@ -70,16 +70,16 @@ class Encoder(Part):
     def _runtime(self) -> tuple[Any, Any]:
         with needs_extra("accurate", _PURPOSE):
             import onnxruntime
-            from tokenizers import Tokenizer
+            from tokenizers import Tokenizer, Truncation
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         session = onnxruntime.InferenceSession(
             self.network.tobytes(), options, providers=["CPUExecutionProvider"]
         )
         tokenizer = Tokenizer.from_str(self.tokenizer.tobytes().decode())
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(self.most_tokens)
-        return session, tokenizer
+        tokenizer.padding = None
+        tokenizer.truncation = Truncation(max_length=self.most_tokens)
+        return session, tokenizer.compile()
 
 
 def _read(name_or_folder: str, file: str) -> bytes | None:
