@@ -1,3 +1,4 @@
+import logging
 import shutil
 from pathlib import Path
 
@@ -70,3 +71,28 @@ def data_dir():
     if not folder.is_dir():
         pytest.skip(f"the real catalogues are not in {folder}")
     return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, and checks its exit status."""
+    from listing_tagger.cli.app import main
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        try:
+            main([str(argument) for argument in arguments])
+            exited = 0
+        except SystemExit as stop:
+            exited = stop.code
+        output = capsys.readouterr()
+        assert exited == status, output.err
+        return output
+
+    root, own = logging.getLogger(), logging.getLogger("listing_tagger")
+    before = root.handlers, root.level, own.level
+    root.handlers = []
+    yield run
+    root.handlers = before[0]
+    root.setLevel(before[1])
+    own.setLevel(before[2])

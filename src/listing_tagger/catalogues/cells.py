@@ -12,6 +12,7 @@ from listing_tagger.events import CategoryPath, parse_path
 
 # How databases, spreadsheets and pandas write a missing value.
 MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "\\n"}
+MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 
 _GRADES = dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y"), 1) | dict.fromkeys(
     ("0", "0.0", "0,0", "false", "f", "no", "n"), 0
@@ -38,8 +39,12 @@ def text(value: Any, field: str) -> str | None:
     return as_text(value)
 
 
+def code(value: Any, field: str) -> str | None:
+    return None if value is None else (text(value, field) or "").strip() or None
+
+
 def listing_id(value: Any) -> str | None:
-    found = (text(value, "id") or "").strip()
+    found = code(value, "id") or ""
     if found.startswith("=") and (quoted := _ID_AS_FORMULA.fullmatch(found)):
         return quoted[1]  # ="007" is how an export keeps Excel from dropping the zeros.
     if "+" in found and _ROUNDED_ID.fullmatch(found):

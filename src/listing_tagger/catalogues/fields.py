@@ -82,8 +82,8 @@ class Fields:
             cells.text(value("brand"), "brand"),
             cells.text(value("seller_category"), "seller_category"),
             price,
-            cells.text(value("currency"), "currency") or currency,
-            cells.text(value("country"), "country"),
+            cells.code(value("currency"), "currency") or currency,
+            cells.code(value("country"), "country"),
         )
         if listing_id is None:
             listing.id = derived_id(listing)

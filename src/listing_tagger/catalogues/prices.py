@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
@@ -27,7 +28,7 @@ class Prices:
         self, examples: Iterable[Any], file: str, decimal: str | None, delimiter: str | None
     ) -> None:
         self.file = file
-        found = (_PRICE.fullmatch(_SPACING.sub("", e)) for e in examples if isinstance(e, str))
+        found = (_match(e) for e in examples if isinstance(e, str))
         marks = Counter(_decimal_mark(match[3]) for match in found if match)
         evident = max(".,", key=marks.__getitem__) if marks["."] or marks[","] else None
         self.guessing = not (decimal or evident)
@@ -45,7 +46,7 @@ class Prices:
             return float(cell), None
         if cell.strip().lower() in MISSING:
             return None, None
-        if match := _PRICE.fullmatch(_SPACING.sub("", cell)):
+        if match := _match(cell):
             sign, before, number, after = match.groups()
             mark = _decimal_mark(number) or self._mark_for(number)
             whole, _, cents = number.partition(mark)
@@ -66,6 +67,10 @@ class Prices:
                 *(self.file, number, self.decimal, _OTHER_MARK[self.decimal]),
             )
         return self.decimal
+
+
+def _match(cell: str) -> re.Match[str] | None:
+    return _PRICE.fullmatch(_SPACING.sub("", unicodedata.normalize("NFKC", cell[:100])))
 
 
 def _decimal_mark(number: str) -> str | None:

@@ -1,5 +1,6 @@
 """The frame around every command: settings, logging, and mistakes told without a traceback."""
 
+import io
 import logging
 import os
 import signal
@@ -67,6 +68,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Returns on success, and otherwise exits with a non-zero status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     logs.configure()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # Whatever the locale.
     if not any(name in arguments for names in COMMANDS.values() for name in names):
         for name in app:
             app[name]  # The overview shows a summary only for commands that have been imported.

@@ -20,7 +20,6 @@ InputFile = Annotated[
     Path,
     Parameter(
         help="CSV, TSV, JSON Lines, JSON, Parquet or xlsx, gzipped or not; `-` is standard input.",
-        allow_leading_hyphen=True,
     ),
 ]
 # A column's name may hold spaces, so LISTING_TAGGER_COLUMN is split at semicolons.

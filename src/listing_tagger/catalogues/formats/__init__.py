@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -20,6 +21,9 @@ STANDARD_INPUT = Path("-")
 _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|rss|feed|table)", re.IGNORECASE)
+# Any line may show it, since the first could be a bad row.
+_JSON = re.compile(r'\A\s*\[\s*[{\]]|^\{\s*"[^"]', re.MULTILINE)
 
 
 def display_name(path: Path) -> str:
@@ -55,15 +59,14 @@ def _table(stream: io.BufferedReader, name: str, options: FileOptions) -> Table:
 
         return workbook.read(_seekable(stream), name, options)
     text = TextFile(stream, name, options.encoding)
-    first = text.start.lstrip()[:1]
-    if not first:
+    if not text.start.strip():
         return Table(iter(()), None)
-    if first == "<":
+    if _MARKUP.match(text.start):
         raise UserError(f"{name} is XML or a web page. Export it as CSV, JSON, Parquet or xlsx.")
     suffix = Path(name.lower().removesuffix(".gz")).suffix
-    if suffix in (".jsonl", ".ndjson"):
-        return json_rows.read_lines(text)
-    if first in "[{" and suffix not in (".csv", ".tsv"):
+    if suffix in (".json", ".jsonl", ".ndjson") or (
+        suffix not in (".csv", ".tsv") and _JSON.search(text.start)
+    ):
         return json_rows.read(text)
     return delimited.read(text, options)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from listing_tagger.catalogues.formats import grid
 from listing_tagger.catalogues.formats.table import Table, Unreadable
-from listing_tagger.catalogues.formats.text import TextFile, is_decoded
+from listing_tagger.catalogues.formats.text import MAX_LINE_LENGTH, TOO_LONG, TextFile, is_decoded
 from listing_tagger.catalogues.formulas import unguarded
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
@@ -46,6 +46,8 @@ def _decoded_lines(text: TextFile) -> Iterator[str]:
     for number, line in enumerate(text.lines(), 1):
         if not (line.isascii() or is_decoded(line)):
             raise UserError(f"{text.name}, at line {number}, {text.encoding_advice}")
+        if len(line) > MAX_LINE_LENGTH:
+            raise UserError(f"{text.name}: line {number} {TOO_LONG}. Shorten it or remove it.")
         yield line + "\n"
 
 

@@ -8,30 +8,30 @@ from typing import Any
 import msgspec
 
 from listing_tagger.catalogues.formats.table import Cells, Table, Unreadable
-from listing_tagger.catalogues.formats.text import TextFile, is_decoded
+from listing_tagger.catalogues.formats.text import MAX_LINE_LENGTH, TOO_LONG, TextFile, is_decoded
 from listing_tagger.errors import UserError
 
+_ARRAY = re.compile(r"\s*\[\s*[{\]]")
 _WRAPPED_ARRAY = re.compile(r'\s*\{\s*"(products|listings|items|rows|records|data)"\s*:\s*\[')
 _INDENTED_OBJECT = re.compile(r"\s*\{[ \t]*\n")
 
 
 def read(text: TextFile) -> Table:
-    if text.start.lstrip().startswith("["):
+    if _ARRAY.match(text.start):
         return Table(_items(text, "item"), None, "item")
     if wrapped := _WRAPPED_ARRAY.match(text.start):
         return Table(_items(text, f"{wrapped[1]}.item"), None, "item")
     if _INDENTED_OBJECT.match(text.start):
         return Table(_items(text, ""), None, "item")
-    return read_lines(text)
-
-
-def read_lines(text: TextFile) -> Table:
     return Table(_lines(text), None)
 
 
 def _lines(text: TextFile) -> Iterator[tuple[int, Cells | Unreadable]]:
     decode = msgspec.json.Decoder(dict).decode
     for number, line in enumerate(text.lines(), 1):
+        if len(line) > MAX_LINE_LENGTH:
+            yield number, Unreadable(f"it {TOO_LONG}")
+            continue
         try:
             yield number, decode(line)
         except (ValueError, RecursionError):

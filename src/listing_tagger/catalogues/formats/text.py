@@ -8,6 +8,7 @@ from functools import partial
 from listing_tagger.errors import UserError
 
 MAX_LINE_LENGTH = 4_000_000
+TOO_LONG = f"is longer than the limit of {MAX_LINE_LENGTH:,} characters"
 _BLOCK = 65_536
 
 
@@ -39,16 +40,12 @@ class TextFile:
         return itertools.chain([self.start], iter(partial(self._read, _BLOCK), ""))
 
     def lines(self) -> Iterator[str]:
-        """Without their line ends."""
+        """Without their line ends. Of a line past MAX_LINE_LENGTH, only so much is kept."""
         unfinished = ""
         for block in self.blocks():
-            *lines, unfinished = (unfinished + block).split("\n")
-            yield from lines
-            if len(unfinished) > MAX_LINE_LENGTH:
-                raise UserError(
-                    f"{self.name} has a line of more than {MAX_LINE_LENGTH:,} characters. "
-                    "Give each listing a line of its own."
-                )
+            if len(unfinished) <= MAX_LINE_LENGTH or "\n" in block:
+                *lines, unfinished = (unfinished + block).split("\n")
+                yield from lines
         if unfinished:
             yield unfinished
 

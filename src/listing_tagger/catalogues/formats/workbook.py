@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel workbooks."""
 
 import io
 import logging
@@ -21,11 +21,13 @@ def read(stream: io.BufferedIOBase, name: str, options: FileOptions) -> Table:
             found = ", ".join(book.sheet_names)
             raise UserError(f"{name} has no sheet {options.sheet!r}. Found: {found}.")
         names = [options.sheet] if options.sheet else book.sheet_names
-        sheets = {sheet: _rows(book.get_sheet_by_name(sheet)) for sheet in names}
+        sheets = {
+            sheet: _rows(book.get_sheet_by_name(sheet, load_merged_cells=True)) for sheet in names
+        }
     except CalamineError as error:
         raise UserError(
             f"{name} is not a workbook that can be read ({error}). "
-            "If it is a zip archive, unpack it; if it has a password, save it without one."
+            "Save it as xlsx with no password, or as CSV. If it is a zip archive, unpack it."
         ) from error
     headers = {
         sheet: grid.find_header(rows[: grid.HEADER_WITHIN], options)
@@ -42,5 +44,10 @@ def read(stream: io.BufferedIOBase, name: str, options: FileOptions) -> Table:
 
 
 def _rows(sheet: CalamineSheet) -> list[tuple[int, list[Any]]]:
-    numbered = enumerate(sheet.to_python(skip_empty_area=False), 1)
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        # A category that is merged over several rows is stored in the first alone.
+        for cells in rows[top + 1 : bottom + 1]:
+            cells[left : left + 1] = rows[top][left : left + 1]
+    numbered = enumerate(rows, 1)
     return [(number, cells) for number, cells in numbered if "".join(map(str, cells)).strip()]
