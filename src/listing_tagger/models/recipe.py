@@ -50,6 +50,12 @@ def _built_in(name: str) -> dict[str, Any]:
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = base | changes
     for key, value in changes.items():
-        if isinstance(value, dict) and isinstance(base.get(key), dict):
-            merged[key] = _merged(base[key], value)
+        old = base.get(key)
+        # A table of another kind shares no settings with the one that it replaces.
+        if isinstance(value, dict) and isinstance(old, dict) and _same_kind(old, value):
+            merged[key] = _merged(old, value)
     return merged
+
+
+def _same_kind(base: dict[str, Any], changes: dict[str, Any]) -> bool:
+    return changes.get("kind", base.get("kind")) == base.get("kind")

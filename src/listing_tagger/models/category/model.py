@@ -6,13 +6,14 @@ from msgspec.structs import replace
 from listing_tagger.events import Listing
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.models.category.acceptance import Acceptance
+from listing_tagger.models.category.forests.level import ForestMembers
 from listing_tagger.models.category.linear.level import LinearMembers
 from listing_tagger.models.category.ranker import Ranker, listing_context
 from listing_tagger.models.predictions import CANDIDATE_COUNT, CategoryPredictions
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Part
 
-FirstLevel = LinearMembers
+FirstLevel = LinearMembers | ForestMembers
 
 
 class Stack(Part):

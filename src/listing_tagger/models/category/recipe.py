@@ -69,6 +69,28 @@ class LinearLevel(Settings, tag_field="kind", tag="linear"):
             raise ValueError("the first member proposes the candidates, so its target is `path`")
 
 
+class ExpertSettings(Settings):
+    threshold: Share = 0.2
+    connectivity: Connectivity = "weak"
+
+
+class ForestLevel(Settings, tag_field="kind", tag="forests"):
+    members: Annotated[list[Target | Literal["experts"]], Meta(min_length=1)]
+    representation: Representation = "gwbowv"
+    tfidf_words: Count = 2_000
+    trees: Count = 20
+    most_rows: Count = 20_000
+    """The size of the sample that each tree grows on."""
+    experts: ExpertSettings = field(default_factory=ExpertSettings)
+    final_classifier: bool = True
+    selection: Literal["anova", "mutual_information"] = "anova"
+    selected_features: Count = 2_700
+
+    def __post_init__(self) -> None:
+        if not self.final_classifier and self.members not in (["path"], ["experts"]):
+            raise ValueError("with no final classifier, the one member is `path` or `experts`")
+
+
 class RankerSettings(Settings):
     candidates: Annotated[int, Meta(ge=6)] = 10
     hidden_units: Annotated[int, Meta(ge=0)] = 16
@@ -77,7 +99,7 @@ class RankerSettings(Settings):
 
 
 class CategoryRecipe(Settings):
-    first_level: LinearLevel
+    first_level: LinearLevel | ForestLevel
     word_vectors: WordVectorSettings = field(default_factory=WordVectorSettings)
     ranker: RankerSettings = field(default_factory=RankerSettings)
     precision_target: Share = 0.95

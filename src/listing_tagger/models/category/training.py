@@ -9,12 +9,13 @@ from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.word_vector_training import learn_word_vectors, read_pretrained
 from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.models.category.acceptance import fit_acceptance
+from listing_tagger.models.category.forests.training import cross_fit_forests
 from listing_tagger.models.category.linear.expansion import VECTOR_BLOCKS
-from listing_tagger.models.category.linear.training import fit_linear_members
+from listing_tagger.models.category.linear.training import cross_fit_linear
 from listing_tagger.models.category.model import CategoryModel, FirstLevel, Stack, abstentions
 from listing_tagger.models.category.ranker import Ranker, listing_context
 from listing_tagger.models.category.ranker_training import fit_ranker
-from listing_tagger.models.category.recipe import CategoryRecipe, RankerSettings
+from listing_tagger.models.category.recipe import CategoryRecipe, LinearLevel, RankerSettings
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.predictions import CategoryPredictions
 from listing_tagger.models.stacking import cross_fit
@@ -35,9 +36,17 @@ def fit_category(
     paths, folds = paths[origins], folds[origins]
 
     taught = np.where(np.arange(len(batch)) < len(given), paths, -1)
-    first_level, shortlist = cross_fit_first_level(
-        batch, taught, taxonomy, folds, recipe, words, seed
-    )
+    level, size = recipe.first_level, recipe.ranker.candidates
+    first_level: FirstLevel
+    if isinstance(level, LinearLevel):
+        first_level, shortlist = cross_fit_linear(
+            batch, taught, taxonomy, folds, level, words, size, seed
+        )
+    else:
+        assert words is not None
+        first_level, shortlist = cross_fit_forests(
+            batch, taught, taxonomy, folds, level, words, size, seed
+        )
     with step("Categories: fitting the second level"):
         context = listing_context(batch, shortlist.unknown_word_rate)
         ranker, probabilities = cross_fit_ranker(
@@ -80,31 +89,6 @@ def with_bare_copies(batch: Batch, paths: Array, seed: int) -> tuple[Batch, Arra
     return (Batch(listings) if len(listings) > len(batch) else batch), np.array(origins)
 
 
-def cross_fit_first_level(
-    batch: Batch,
-    paths: Array,
-    taxonomy: Taxonomy,
-    folds: Array,
-    recipe: CategoryRecipe,
-    words: WordVectors | None,
-    seed: int,
-) -> tuple[FirstLevel, Shortlist]:
-    round_count = len(np.unique(folds)) + 1
-    rounds = iter(range(1, round_count + 1))
-
-    def fit(rows: Array) -> FirstLevel:
-        rows = rows[paths[rows] >= 0]
-        with step(f"Categories: fitting the first level, round {next(rounds)} of {round_count}"):
-            return fit_linear_members(
-                batch.take(rows), paths[rows], taxonomy, recipe.first_level, words, seed
-            )
-
-    def predict(level: FirstLevel, rows: Array) -> Shortlist:
-        return level.shortlist(batch.take(rows), recipe.ranker.candidates)
-
-    return cross_fit(fit, predict, folds)
-
-
 def cross_fit_ranker(
     shortlist: Shortlist,
     context: Array,
@@ -126,8 +110,10 @@ def cross_fit_ranker(
 
 
 def _word_vectors(batch: Batch, recipe: CategoryRecipe, seed: int) -> WordVectors | None:
-    members = recipe.first_level.members.values()
-    if not any(VECTOR_BLOCKS & member.features.keys() for member in members):
+    level = recipe.first_level
+    if isinstance(level, LinearLevel) and not any(
+        VECTOR_BLOCKS & member.features.keys() for member in level.members.values()
+    ):
         return None
     settings = recipe.word_vectors
     pretrained = read_pretrained(Path(settings.file)) if settings.file else None

@@ -17,9 +17,12 @@ from listing_tagger.models.category.linear.folding import best_classes, fold, pa
 from listing_tagger.models.category.linear.level import LinearMembers
 from listing_tagger.models.category.linear.svm import fit_svms
 from listing_tagger.models.category.recipe import LinearLevel, LinearMember
+from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.category.targets import Classes
+from listing_tagger.models.stacking import cross_fit
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
+from listing_tagger.progress import step
 
 _BAYES_SMOOTHING = 30
 _DRAFT_ROWS = 100_000
@@ -31,6 +34,33 @@ _FIRST_GUESS = LinearMember(
     weights_per_term=64,
     smallest_weight=0.0,
 )
+
+
+def cross_fit_linear(
+    batch: Batch,
+    paths: Array,
+    taxonomy: Taxonomy,
+    folds: Array,
+    settings: LinearLevel,
+    words: WordVectors | None,
+    shortlist_size: int,
+    seed: int,
+) -> tuple[LinearMembers, Shortlist]:
+    """Learns from the rows whose path is not -1, and gives every row a held-out shortlist."""
+    round_count = len(np.unique(folds)) + 1
+    rounds = iter(range(1, round_count + 1))
+
+    def fit(rows: Array) -> LinearMembers:
+        rows = rows[paths[rows] >= 0]
+        with step(f"Categories: fitting the first level, round {next(rounds)} of {round_count}"):
+            return fit_linear_members(
+                batch.take(rows), paths[rows], taxonomy, settings, words, seed
+            )
+
+    def predict(members: LinearMembers, rows: Array) -> Shortlist:
+        return members.shortlist(batch.take(rows), shortlist_size)
+
+    return cross_fit(fit, predict, folds)
 
 
 def fit_linear_members(
@@ -59,7 +89,8 @@ def fit_linear_members(
         # A term seen in few listings says something about few classes.
         kept = np.minimum(member.weights_per_term, member.weights_per_term // 4 + learned.counts)
         tables = []
-        for classes in _classes(member, taxonomy):
+        depths = member.depths or range(1, taxonomy.depth)
+        for classes in targets.classes_of(member.target, taxonomy, depths):
             weights = _learn(member, features, taught, classes, generator)
             tables.append((classes, fold(expand, weights, kept, member.smallest_weight)))
         return tables
@@ -107,15 +138,6 @@ class _Rows:
         sample = np.sort(generator.choice(examples, member.most_rows, replace=False))
         kept = np.concatenate([sample, np.arange(examples, len(self.paths))])
         return _Rows(self.terms[kept], self.paths[kept], self.rivals[kept])
-
-
-def _classes(member: LinearMember, taxonomy: Taxonomy) -> list[Classes]:
-    if member.target == "path":
-        return [targets.path_wise(taxonomy)]
-    if member.target == "node":
-        return [targets.node_wise(taxonomy)]
-    depths = member.depths or range(1, taxonomy.depth)
-    return [targets.depth_wise(taxonomy, depth) for depth in depths if depth <= taxonomy.depth]
 
 
 def _learn(

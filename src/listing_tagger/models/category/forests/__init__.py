@@ -1,0 +1,1 @@
+"""The category paper's own ensemble: random forests over gwBoWV."""
