@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+UV := $(BIN)/uv
+UV_VERSION := 0.14.0
+DATA ?= ../shared/data
+COMPILE := $(UV) pip compile pyproject.toml --universal --python-version 3.11 --quiet \
+	--no-annotate --no-header
+
+.PHONY: demo test lint benchmark lock
+
+demo: $(VENV)/demo.installed
+	$(BIN)/listing-tagger demo
+
+test: $(VENV)/test.installed
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(VENV)/test.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/benchmark.installed
+	$(BIN)/python -m benchmarks.speed $(DATA)
+
+# The other lists are held to the widest one, so that every set-up runs the same versions.
+lock: $(UV)
+	$(COMPILE) --all-extras --group test --group benchmark -o requirements/benchmark.txt
+	$(COMPILE) -c requirements/benchmark.txt --all-extras --group test -o requirements/test.txt
+	$(COMPILE) -c requirements/benchmark.txt --extra broker -o requirements/demo.txt
+	$(COMPILE) -c requirements/benchmark.txt --extra s3 --extra registry -o requirements/runtime.txt
+
+$(VENV)/%.installed: requirements/%.txt pyproject.toml $(UV)
+	$(UV) pip install --quiet --python $(VENV) --requirement $< --editable .
+	touch $@
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv==$(UV_VERSION)
