@@ -1,0 +1,78 @@
+"""Tagging inside a Faust app that a team already runs.
+
+Delivery is at least once: after a crash or a rebalance some listings are answered twice.
+"""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from confluent_kafka import Message
+
+from listing_tagger.errors import needs_extra
+from listing_tagger.events import Listing
+from listing_tagger.models.tagger import Tagger
+from listing_tagger.streams.answers import answer
+from listing_tagger.streams.decoding import Decoder, DecodingSettings, RegistryUnavailable
+from listing_tagger.streams.outputs import Outputs
+from listing_tagger.streams.records import Record
+
+with needs_extra("faust", "The Faust agent"):
+    import faust
+
+logger = logging.getLogger(__name__)
+
+BATCH_SIZE = 500
+BATCH_SECONDS = 0.05
+RETRY_SECONDS = 1.0
+
+
+def add_tagging_agent(
+    app: faust.App,
+    tagger: Tagger,
+    listings_topic: str,
+    outputs: Outputs,
+    decoding: DecodingSettings | None = None,
+) -> faust.Agent:
+    """Writes the events, tombstones and dead letters that `listing-tagger run` would."""
+    decoder = Decoder(Listing, decoding)
+
+    async def records_for(events: Sequence[faust.EventT]) -> list[Record]:
+        messages = list(map(_as_message, events))
+        while True:
+            try:
+                parts = await asyncio.to_thread(answer, messages, decoder, tagger, outputs)
+                return [record for part in parts for record in part.records]
+            except RegistryUnavailable as error:
+                logger.warning("%s", error)
+                await asyncio.sleep(RETRY_SECONDS)
+
+    async def tag_listings(stream: faust.StreamT) -> None:
+        # `take` would acknowledge a batch even when its events were never delivered.
+        async for events in stream.noack_take(BATCH_SIZE, within=BATCH_SECONDS):
+            try:
+                await _deliver(app, await records_for(events))
+            except Exception as error:
+                # Faust would restart the agent past this batch. A new process reads it again.
+                await app.crash(error)
+                return
+            for event in events:
+                await stream.ack(event)
+
+    source = app.topic(listings_topic, key_serializer="raw", value_serializer="raw")
+    return app.agent(source, name=f"listing_tagger.{listings_topic}")(tag_listings)
+
+
+def _as_message(event: faust.EventT) -> Message:
+    record = event.message
+    headers = list(record.headers or ()) or None
+    return Message(record.topic, record.partition, record.offset, record.key, record.value, headers)
+
+
+async def _deliver(app: faust.App, records: list[Record]) -> None:
+    producer = await app.maybe_start_producer()
+    deliveries = [
+        await producer.send(topic, key, value, partition=None, timestamp=None, headers=headers)
+        for topic, key, value, headers in records
+    ]
+    await asyncio.gather(*deliveries)
