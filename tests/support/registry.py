@@ -15,6 +15,7 @@ class StandInRegistry(ThreadingHTTPServer):
         self.login = None
         # A status and a body to give to every request, in place of the true answer.
         self.fault = None
+        self.failed_requests = 0
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -47,6 +48,7 @@ class _Handler(BaseHTTPRequestHandler):
         url, registry = urlsplit(self.path), self.server
         login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
         if registry.fault:
+            registry.failed_requests += 1
             self._answer(*registry.fault)
         elif registry.login and login.decode() != registry.login:
             self._answer(401, {"error_code": 401, "message": "Unauthorized"})

@@ -6,7 +6,11 @@ from pathlib import Path
 def broker(*, port: int = 9092, data_dir: Path | None = None) -> None:
     """Run Apache Kafka on loopback until interrupted, and print its address once it is ready.
 
-    Example: `listing-tagger broker --port 9092 --data-dir kafka-data`
+    Example:
+
+    ```
+    listing-tagger broker --port 9092 --data-dir kafka-data
+    ```
 
     Parameters
     ----------
