@@ -104,7 +104,7 @@ class QualityRecipe(Struct, forbid_unknown_fields=True):
     first_layer: dict[str, MemberRecipe]
     second_layer: dict[str, MemberRecipe]
     top: TopRecipe
-    prior_strength: Positive = 20
+    prior_strength: Positive = 40
     """How many graded listings a category needs before they count as much as its parent's."""
     prior_noise: Weight = 0.01
     most_rows: Annotated[int, Meta(ge=100)] = 200_000

@@ -27,8 +27,14 @@ IssueCode = Literal[
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 
 LOST_CHARACTER = "\N{REPLACEMENT CHARACTER}"
-# Shapes, ornaments and emoji, but not the signs of music: "B♭" is a fact about a clarinet.
-_PICTOGRAPHS = ((0x25A0, 0x266D), (0x2670, 0x27C0), (0x2B00, 0x2C00), (0x1F000, 0x1FB00))
+# Shapes, ornaments and emoji, but for the signs of sex and of music, which state facts.
+PICTOGRAPHS = (
+    (0x25A0, 0x2640),
+    (0x2643, 0x266D),
+    (0x2670, 0x27C0),
+    (0x2B00, 0x2C00),
+    (0x1F000, 0x1FB00),
+)
 
 
 class TitleRules(msgspec.Struct, forbid_unknown_fields=True, dict=True):
@@ -71,7 +77,7 @@ class TitleRules(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     def is_banned(self) -> Array:
         """By code point, as far as `character_tables` reach."""
         table = np.zeros(len(character_tables()[0]), np.bool_)
-        for first, end in _PICTOGRAPHS:
+        for first, end in PICTOGRAPHS:
             table[first:end] = self.ban_emoji
         points = [ord(symbol) for symbol in self.banned_symbols if not symbol.isspace()]
         table[[point for point in points if point < len(table)]] = True

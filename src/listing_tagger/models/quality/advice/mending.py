@@ -2,12 +2,12 @@
 
 import re
 
-from listing_tagger.models.quality.advice.faults import CAPITALISE, CUT
+from listing_tagger.models.quality.advice.findings import CAPITALISE, CUT
 
 _OPENING, _CLOSING = tuple("([【（"), tuple(")]】）")
 _EMPTY_BRACKETS = {*map(str.__add__, _OPENING, _CLOSING), '""', "**", "“”", "«»"}
 # A dash or a dot that touches a word may be part of it: "-18°C", ".5 mm", "Rh-".
-_LEADING_SEPARATORS = re.compile(r"(?:[,;:|]|[-–—/+&.](?!\S)|\s)*")
+_LEADING_SEPARATORS = re.compile(r"(?:[,;:|!]|[-–—/+&.](?!\S)|\s)*")
 _TRAILING_SEPARATOR = re.compile(r"(?:[,;:|]|(?<!\S)[-–—/+&])$")
 
 

@@ -8,7 +8,7 @@ from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.text import character_tables, characters
 from listing_tagger.featurizers.title.repetition import earlier_mentions
 from listing_tagger.featurizers.title.words import Lexicon
-from listing_tagger.models.quality.advice import faults
+from listing_tagger.models.quality.advice import findings, repetition, typography, wording
 from listing_tagger.models.quality.advice.layout import lay_out
 from listing_tagger.models.quality.advice.mending import mended
 from listing_tagger.models.quality.rules import LOST_CHARACTER, IssueCode, TitleRules
@@ -53,14 +53,16 @@ def _findings(
     text = characters(titles)
     tokens, layout = lay_out(text)
     words = lexicon.annotate(tokens, rules.glossary)
-    faults.mark_brands(words, batch.brands)
+    wording.mark_brands(words, batch.brands)
     # At most five findings for a word, one for a character, and one for the title.
-    found = faults.Findings.with_room(5 * len(words.hashes) + len(text.points) + len(titles))
+    found = findings.Findings.with_room(5 * len(words.hashes) + len(text.points) + len(titles))
     mentions = earlier_mentions(words)
-    faults.find_repetition(found, words, layout, *mentions, rules.max_repeats, rules.max_synonyms)
-    faults.find_wording(found, words, layout)
-    faults.find_capitals(found, words, layout, rules.max_capitals)
-    faults.find_symbols(found, text, words, layout, rules.is_banned, character_tables()[0])
+    repetition.find_repetition(
+        found, words, layout, *mentions, rules.max_repeats, rules.max_synonyms
+    )
+    wording.find_wording(found, words, layout)
+    typography.find_capitals(found, words, layout, rules.max_capitals)
+    typography.find_symbols(found, text, words, layout, rules.is_banned, character_tables()[0])
     table = found.table[: found.count[0]]
     if len(table):
         table[:, 2:4] -= text.rows[table[:, :1]]
@@ -70,18 +72,18 @@ def _findings(
 def _issue(fault: int, mentions: list[str], subject: int, lexicon: Lexicon) -> Issue:
     words = tuple(dict.fromkeys(mentions))[:MOST_WORDS_NAMED]
     match fault:
-        case faults.REPEATED:
+        case findings.REPEATED:
             words = (words[0].lower(),)
             message = f'"{words[0]}" appears {len(mentions)} times'
-        case faults.SYNONYMS:
+        case findings.SYNONYMS:
             message = f"{_quoted(words)} name much the same thing; keep the best one"
-        case faults.NO_NOUN:
+        case findings.NO_NOUN:
             words, message = (), "No word says what the product is"
-        case faults.MISSPELT:
+        case findings.MISSPELT:
             message = f'{_quoted(words)} may be a misspelling of "{lexicon.speller.words[subject]}"'
-        case faults.PROMOTIONAL:
+        case findings.PROMOTIONAL:
             message = f"{_quoted(words)} is promotion, not a fact about the product"
-        case faults.CAPITALS:
+        case findings.CAPITALS:
             message = "Most of the title is in capitals"
         case _ if not "".join(words).strip(LOST_CHARACTER):
             message = f'"{LOST_CHARACTER}" stands where a character was lost; type it again'
