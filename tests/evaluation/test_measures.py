@@ -118,12 +118,12 @@ def test_a_single_slip_makes_no_group_and_no_worst_category():
 
 
 def test_a_label_is_suspect_only_when_an_informed_model_is_sure():
-    given = {"wrong": PATHS[1], "unsure": PATHS[1], "rare": PATHS[2], "right": PATHS[0]}
-    labels = [Label(name, "Mug", category=path) for name, path in given.items()]
-    answers = predictions([([PATHS[0]], [chance], 0) for chance in (0.95, 0.6, 0.95, 0.95)])
-    examples = Counter({PATHS[0]: 9, PATHS[1]: 9, PATHS[2]: 1})
+    given = {"wrong": "bx", "unsure": "bx", "rare": "bz", "right": "ax", "deeper": "axp"}
+    labels = [Label(name, "Mug", category=tuple(path)) for name, path in given.items()]
+    answers = predictions([([PATHS[1]], [0.6 if name == "unsure" else 0.95], 0) for name in given])
+    examples = Counter(dict.fromkeys(PATHS, 9) | {("b", "z"): 1})
     [suspect] = suspect_categories(labels, answers, TAXONOMY, examples)
-    assert (suspect.row.id, suspect.suggested) == ("wrong", PATHS[0])
+    assert (suspect.row.id, suspect.suggested) == ("wrong", PATHS[1])
 
 
 def test_a_failing_grade_is_not_suspect_merely_because_most_titles_pass():

@@ -59,7 +59,6 @@ def evaluate(
     with step("Measuring"):
         training_rows, held_out = store.load_rows(version), store.load_held_out(version)
         result = evaluation.evaluate(tagger, rows, training_rows, held_out)
-    print(msgspec.json.format(msgspec.json.encode(result).decode()) if json else summary(result))
     if report:
         with open_output(report) as stream:
             page = render_page(result, display_name(Path(file.name)))
@@ -67,3 +66,4 @@ def evaluate(
     if wrong_labels:
         with open_output(wrong_labels) as stream:
             stream.write(corrections_csv(result.likely_wrong_labels).encode())
+    print(msgspec.json.format(msgspec.json.encode(result).decode()) if json else summary(result))

@@ -57,7 +57,9 @@ def sections(evaluation: Evaluation) -> dict[str, Measures]:
 
 
 def percent(share: float | None) -> str:
-    return "n/a" if share is None else f"{share:.1%}"
+    if share is None:
+        return "n/a"
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def _category(scores: CategoryScores, target: float | None) -> Measures:

@@ -34,7 +34,10 @@ def suspect_categories(
 ) -> Iterator[Suspect]:
     for index in np.flatnonzero(predicted.probabilities[:, 0] >= LEAST_CONFIDENCE).tolist():
         row, best = rows[index], taxonomy.paths[predicted.candidates[index, 0]]
-        if row.category and row.category != best and examples[row.category] >= FEWEST_EXAMPLES:
+        # A label that only goes deeper than the answer is not contradicted by it.
+        if not row.category or row.category[: len(best)] == best:
+            continue
+        if examples[row.category] >= FEWEST_EXAMPLES:
             confidence = float(predicted.probabilities[index, 0])
             yield Suspect(row, "category", row.category, best, confidence)
 

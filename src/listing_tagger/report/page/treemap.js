@@ -2,8 +2,9 @@
 // The taxonomy, two levels at a time. A click goes one level down.
 
 const HEADING_HEIGHT = 20;
+const LINE_HEIGHT = 15;
 // Orange to blue reads the same with the common kinds of colour blindness.
-const SCALE = [[214, 96, 40], [246, 178, 122], [243, 236, 220], [158, 202, 225], [49, 116, 181]];
+const SCALE = [[232, 118, 60], [248, 186, 132], [245, 238, 222], [184, 216, 235], [98, 162, 214]];
 
 function colour(accuracy) {
   const at = Math.max(0, 2 * accuracy - 1) * (SCALE.length - 1);
@@ -30,6 +31,7 @@ function buildTree() {
 }
 
 const lineage = (node) => (node ? [...lineage(node.parent), node] : []);
+const caption = (node) => `${node.name} (${percent(node.right / node.rows)})`;
 
 // Squarified layout (Bruls, Huizing and van Wijk): a strip grows while that makes its tiles squarer.
 function squarify(parent, x, y, width, height) {
@@ -69,11 +71,11 @@ function box(tag, className, node, [left, top, width, height]) {
 
 function tile(node, place) {
   const made = box("span", "tile", node, place);
-  const accuracy = node.right / node.rows;
-  made.style.background = colour(accuracy);
-  made.style.color = accuracy > 0.975 ? "#fff" : "#111";
-  if (place[2] > 56 && place[3] > 32) {
-    made.append(element("span", "name", `${percent(accuracy)} ${node.name}`));
+  made.style.background = colour(node.right / node.rows);
+  const lines = Math.floor((place[3] - 4) / LINE_HEIGHT);
+  if (place[2] > 62 && lines > 0) {
+    made.append(element("span", "name", caption(node)));
+    made.firstChild.style.webkitLineClamp = lines;
   }
   return made;
 }
@@ -85,7 +87,7 @@ function showTree(shown) {
     const made = box("button", "branch", node, place);
     if (node.children.size && width > 70 && height > 2.5 * HEADING_HEIGHT) {
       const inside = squarify(node, 0, HEADING_HEIGHT, width, height - HEADING_HEIGHT);
-      const heading = element("span", "heading", `${percent(node.right / node.rows)} ${node.name}`);
+      const heading = element("span", "heading", caption(node));
       made.append(heading, ...inside.map(([child, childPlace]) => tile(child, childPlace)));
     } else {
       made.append(tile(node, [0, 0, width, height]));
