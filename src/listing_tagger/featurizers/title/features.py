@@ -1,6 +1,5 @@
 """Every feature family of the paper's section 2.1, assembled for a batch."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,17 +16,13 @@ from listing_tagger.featurizers.text import (
 )
 from listing_tagger.featurizers.title import counts, meaning, repetition
 from listing_tagger.featurizers.title.glossary import Glossary
+from listing_tagger.featurizers.title.prices import Prices
 from listing_tagger.featurizers.title.terms import TitleTerms, character_terms, word_terms
 from listing_tagger.featurizers.title.words import Lexicon, Words
 from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.parts import Array, Part
 
-MISSING_PRICE = -20.0
 _VECTOR_LENGTH = 3
-# Sellers fill a price that they do not know with nines.
-_PLACEHOLDER_PRICES = frozenset(
-    10.0**digits - cents for digits in range(6, 13) for cents in (1, 0.01)
-)
 
 
 class Signs(NamedTuple):
@@ -129,7 +124,7 @@ class TitleFeaturizer(Part):
     counted_words: int
     thresholds: Array
     categories: Categories
-    rates: dict[str, float]
+    prices: Prices
 
     def features(self, batch: Batch, lexicon: Lexicon, paths: Array) -> TitleFeatures:
         """`paths` holds each listing's predicted path, or -1."""
@@ -151,7 +146,7 @@ class TitleFeaturizer(Part):
             counts.attributes(words),
             meaning.tally(rows, numbers, self.ranks, self.counted_words),
             meaning.tally(rows, numbers, known.clusters, known.cluster_count),
-            self._log_prices(batch),
+            self.prices.logarithms(batch.listings),
             meaning.word_traits(rows, numbers, repeats, self.traits),
             meaning.category_similarity(
                 rows, numbers, known.vectors, titles, categories.vectors[paths], categories.compared
@@ -161,18 +156,3 @@ class TitleFeaturizer(Part):
         table = np.concatenate(families, axis=1)
         signs = Signs(repeats, restatements, echoes, likeness)
         return TitleFeatures(table, titles, words, signs, numbers, known.vectors)
-
-    def _log_prices(self, batch: Batch) -> Array:
-        """In one currency. A price with no currency is taken to be in it already."""
-        logs = [
-            math.log(price) + math.log(rate)
-            if (price := listing.price or 0) > 0
-            and price not in _PLACEHOLDER_PRICES
-            and (rate := self._rate(listing.currency))
-            else MISSING_PRICE
-            for listing in batch.listings
-        ]
-        return np.array(logs, np.float32)[:, None]
-
-    def _rate(self, currency: str | None) -> float | None:
-        return self.rates.get(currency.strip().upper()) if currency else 1

@@ -19,7 +19,8 @@ from listing_tagger.featurizers.title.features import (
 )
 from listing_tagger.featurizers.title.glossary import Glossary
 from listing_tagger.featurizers.title.meaning import ANCHORS, text_vectors
-from listing_tagger.featurizers.title.settings import RATES, FeatureSettings
+from listing_tagger.featurizers.title.prices import Prices
+from listing_tagger.featurizers.title.settings import FeatureSettings
 from listing_tagger.featurizers.word_vector_training import Pretrained, learn_word_vectors
 from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.parts import Array
@@ -53,7 +54,7 @@ def fit_featurizer(
         settings.counted_words,
         np.array(settings.similarity_thresholds, np.float32),
         _categories(paths, predicted, known, settings, seed),
-        RATES | {currency.upper(): rate for currency, rate in settings.rates.items()},
+        Prices.fit(graded.listings, settings.rates),
     )
 
 

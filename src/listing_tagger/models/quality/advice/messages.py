@@ -53,7 +53,7 @@ def _findings(
     text = characters(titles)
     tokens, layout = lay_out(text)
     words = lexicon.annotate(tokens, rules.glossary)
-    wording.mark_brands(words, batch.brands)
+    wording.mark_brands(words, tokens.hashes, batch.brands)
     # At most five findings for a word, one for a character, and one for the title.
     found = findings.Findings.with_room(5 * len(words.hashes) + len(text.points) + len(titles))
     mentions = earlier_mentions(words)
@@ -82,7 +82,7 @@ def _issue(fault: int, mentions: list[str], subject: int, lexicon: Lexicon) -> I
         case findings.MISSPELT:
             message = f'{_quoted(words)} may be a misspelling of "{lexicon.speller.words[subject]}"'
         case findings.PROMOTIONAL:
-            message = f"{_quoted(words)} is promotion, not a fact about the product"
+            message = f"Leave out promotion: {_quoted(words)}"
         case findings.CAPITALS:
             message = "Most of the title is in capitals"
         case _ if not "".join(words).strip(LOST_CHARACTER):

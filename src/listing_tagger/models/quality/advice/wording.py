@@ -30,23 +30,25 @@ from listing_tagger.models.quality.advice.layout import (
     OTHER_MARK,
     Layout,
 )
+from listing_tagger.parts import Array
 
 _NEVER_A_PRODUCT = ADJECTIVE | COLOUR | GENDER | BRAND | UNIT | FUNCTION_WORD | PROMOTION
 
 
 @compiled
-def mark_brands(words: Words, brands: Tokens) -> None:
-    """Treats each listing's own brand as a listed one."""
+def mark_brands(words: Words, written: Array, brands: Tokens) -> None:
+    """Treats each listing's own brand as a listed one. `written` are the unrepaired hashes."""
     for title in range(len(words.rows) - 1):
         start, length = brands.rows[title], brands.rows[title + 1] - brands.rows[title]
-        for first in range(words.rows[title], words.rows[title + 1] - length + 1):
-            matched = 0
-            while (
-                matched < length and words.hashes[first + matched] == brands.hashes[start + matched]
-            ):
+        end = words.rows[title + 1]
+        for first in range(words.rows[title], end):
+            matched, most = 0, min(length, end - first)
+            while matched < most and written[first + matched] == brands.hashes[start + matched]:
                 matched += 1
-            for word in range(first, first + length if matched == length else first):
-                words.kinds[word], words.lengths[word] = BRAND, length if word == first else 0
+            # Titles shorten "Best Price Mattress Inc.", so its first words are enough.
+            if matched == length or matched > 1:
+                for word in range(first, first + matched):
+                    words.kinds[word], words.lengths[word] = BRAND, matched * (word == first)
 
 
 @compiled
@@ -83,4 +85,4 @@ def _check_promotion(found: Findings, words: Words, layout: Layout, title: int, 
         if words.rows[title] <= neighbour < words.rows[title + 1]:
             is_free &= gaps[gap] & BLANK > 0
             is_free &= gaps[gap] != BLANK or words.kinds[neighbour] & FUNCTION_WORD == 0
-    note(found, (title, PROMOTIONAL, begins[word], ends[stop - 1], word, CUT if is_free else KEEP))
+    note(found, (title, PROMOTIONAL, begins[word], ends[stop - 1], 0, CUT if is_free else KEEP))
