@@ -5,7 +5,7 @@ from listing_tagger.models.store import Lineage
 from listing_tagger.streams.retraining.candidate import train_candidate
 from listing_tagger.streams.retraining.decision import enact
 from listing_tagger.streams.retraining.labels import Withdrawal
-from tests.retraining.support import CATALOGUE, TOYS, good_labels
+from tests.retraining.support import CATALOGUE, TOYS, good_labels, shuffled_labels
 
 
 def retrain(store, events):
@@ -52,6 +52,11 @@ def test_labels_that_change_nothing_train_nothing(store):
     dropped = replace(TOYS[0], category=("Other",), clarity=None, conciseness=None)
     assert retrain(store, [*CATALOGUE[:5], dropped, Withdrawal("unknown")]).outcome == "unchanged"
     assert len(store.manifests()) == 1
+
+
+def test_random_labels_are_told_from_corrections_however_little_they_harm(store):
+    decision = retrain(store, shuffled_labels(100))
+    assert "top_6_error_against_chance" in [c.measure for c in decision.comparisons if c.worse]
 
 
 def test_inverted_grades_are_refused_and_a_person_can_overrule_the_gate(store):

@@ -17,7 +17,7 @@ def demo(
 ) -> None:
     """Start a local Apache Kafka, train, and watch listings being tagged. It ends by itself.
 
-    Example:
+    For example:
 
     ```
     listing-tagger demo --data catalogue.csv

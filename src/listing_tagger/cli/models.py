@@ -14,7 +14,7 @@ models = App(
     name="models",
     help="""List, show, promote or roll back versions, and release labels that were set aside.
 
-Example:
+For example:
 
 ```
 listing-tagger models list --models models
@@ -27,7 +27,7 @@ listing-tagger models list --models models
 def list_versions(*, models: Models) -> None:
     """List the versions, oldest first, and the labels that are set aside.
 
-    Example: `listing-tagger models list --models models`
+    For example: `listing-tagger models list --models models`
     """
     from listing_tagger.models.store.overview import overview
 
@@ -38,7 +38,7 @@ def list_versions(*, models: Models) -> None:
 def show(version: str | None = None, /, *, models: Models) -> None:
     """Print a version's manifest as JSON, with the gate's figures if it was retrained.
 
-    Example: `listing-tagger models show --models models`
+    For example: `listing-tagger models show --models models`
 
     Parameters
     ----------
@@ -55,7 +55,7 @@ def show(version: str | None = None, /, *, models: Models) -> None:
 def promote(version: str, /, *, models: Models) -> None:
     """Make a version live, whatever the gate said. Running workers switch to it.
 
-    Example: `listing-tagger models promote 20270102-113000-ab12 --models models`
+    For example: `listing-tagger models promote 20270102-113000-ab12 --models models`
 
     Parameters
     ----------
@@ -70,7 +70,7 @@ def promote(version: str, /, *, models: Models) -> None:
 def rollback(*, models: Models) -> None:
     """Return to the version that was live before, and set aside the labels learned since.
 
-    Example: `listing-tagger models rollback --models models`
+    For example: `listing-tagger models rollback --models models`
     """
     print(_open(models).rollback())
 
@@ -79,7 +79,7 @@ def rollback(*, models: Models) -> None:
 def release(version: str, /, *, models: Models) -> None:
     """Let the next retraining learn from labels that were set aside.
 
-    Example: `listing-tagger models release 20270102-113000-ab12 --models models`
+    For example: `listing-tagger models release 20270102-113000-ab12 --models models`
 
     Parameters
     ----------

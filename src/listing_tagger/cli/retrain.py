@@ -8,7 +8,7 @@ logger = logging.getLogger(__name__)
 def retrain(*, kafka: KafkaOptions = LOCAL_KAFKA) -> None:
     """Ask the retrainer to learn from the new labels now.
 
-    Example:
+    For example:
 
     ```
     listing-tagger retrain --bootstrap-servers kafka:9092

@@ -20,7 +20,7 @@ def retrainer(
 ) -> None:
     """Retrain from the labels topic, and make each candidate live that passes the gate.
 
-    Example:
+    For example:
 
     ```
     listing-tagger retrainer --models models --retrain-every 6h --retrain-after-labels 500
@@ -34,7 +34,11 @@ def retrainer(
     from listing_tagger.streams.retraining.retrainer import Retrainer
     from listing_tagger.streams.supervisor import stop_on_signals
 
-    stop = stop_on_signals()
     readings = RetrainerMetrics(list(Outcome))
-    with serve_metrics(readings, metrics), LiveModel(models) as live, explained():
+    with (
+        stop_on_signals() as stop,
+        serve_metrics(readings, metrics),
+        LiveModel(models) as live,
+        explained(),
+    ):
         Retrainer(kafka, live, schedule, readings, stop).run()

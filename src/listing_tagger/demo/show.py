@@ -13,7 +13,7 @@ from rich.console import Console
 
 from listing_tagger import logs
 from listing_tagger.demo.material import Lesson, Material, hold_back
-from listing_tagger.demo.traffic import Traffic
+from listing_tagger.demo.traffic import Answer, Traffic
 from listing_tagger.demo.view import View
 from listing_tagger.errors import UserError
 from listing_tagger.models.recipe import Recipe
@@ -54,9 +54,10 @@ def run_demo(material: Material, recipe: Recipe, retrain: bool, seconds: float) 
         show = Show(traffic, stack.enter_context(View(console, traffic)), services, seconds)
 
         show.open(material, len(rows), lesson)
+        show.burst()
         if lesson:
             show.teach(kafka, lesson)
-        show.finish()
+        show.finish(lesson)
 
 
 class Show:
@@ -92,26 +93,35 @@ class Show:
             answers, version = self._traffic.answers, decision.candidate_version
             self._stream(until=lambda: answers[-1].category.model_version == version)
             self._view.tell("The worker has switched to it, without a restart.")
-        self._stream_for_a_while()
 
-    def finish(self) -> None:
-        self._drain()
-        latency = statistics.median(answer.latency for answer in self._traffic.answers)
+    def burst(self) -> None:
         started = time.monotonic()
         for _ in range(BURST_SIZE // 1_000):
             self._traffic.send(1_000)
             self._turn()
         self._drain()
         took = time.monotonic() - started
-        self._view.tell(f"A burst of {BURST_SIZE:,} took {took:.1f} s, with one worker.")
+        self._view.tell(f"A burst of {BURST_SIZE:,} listings took one worker {took:.1f} s.")
+
+    def finish(self, lesson: Lesson | None) -> None:
+        answers = self._stream_for_a_while()
+        if lesson and lesson.department:
+            count = sum(answer.category.path[:1] == (lesson.department,) for answer in answers)
+            self._view.tell(
+                f"It put {count:,} of the last {len(answers):,} in {lesson.department}."
+            )
+        latency = statistics.median(answer.latency for answer in answers)
         self._view.tell(
             f"All {self._traffic.sent:,} listings got both events. "
-            f"Median latency before the burst: {1_000 * latency:.0f} ms."
+            f"The median latency of the last {len(answers):,} was {1_000 * latency:.0f} ms."
         )
 
-    def _stream_for_a_while(self) -> None:
-        end = time.monotonic() + self._seconds
-        self._stream(until=lambda: time.monotonic() > end)
+    def _stream_for_a_while(self) -> list[Answer]:
+        self._drain()
+        start, last = time.monotonic(), self._traffic.sent + self._seconds * LISTINGS_A_SECOND
+        self._stream(until=lambda: self._traffic.sent > last)
+        self._drain()
+        return [answer for answer in self._traffic.answers if answer.at > start]
 
     def _stream(self, until: Callable[[], bool]) -> None:
         started, before = time.monotonic(), self._traffic.sent

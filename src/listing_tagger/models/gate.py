@@ -27,6 +27,8 @@ MEASURES = {
 }
 STANDARD_ERRORS = {"trusted": 2.5, "learned": 2.5, "new": 2.0}
 MAX_SHARE_WON_BY_NEW_PATHS = 0.05
+MARGIN_OVER_CHANCE = 0.1
+MIN_LABELS_TO_TELL_FROM_CHANCE = 100
 
 Losses = dict[str, Array]
 """For each measure a loss for each row, NaN where the row has no such label."""
@@ -76,7 +78,7 @@ class Contestant:
 
     def score(self, rows: Sequence[Label]) -> tuple[Losses, Array]:
         """With the number of each row's best path."""
-        candidates, probabilities, clarity, conciseness = self._out_of_sample(rows)
+        candidates, probabilities, clarity, conciseness = self.out_of_sample(rows)
         truth = self.model.category.taxonomy.numbers([row.category for row in rows])
         right = (candidates == truth[:, None]) & (candidates >= 0)
         unlabelled = np.where([row.category is None for row in rows], np.nan, 0)
@@ -89,7 +91,7 @@ class Contestant:
         }
         return {name: loss.astype(np.float32) for name, loss in losses.items()}, candidates[:, 0]
 
-    def _out_of_sample(self, rows: Sequence[Label]) -> list[Array]:
+    def out_of_sample(self, rows: Sequence[Label]) -> list[Array]:
         """Held-out predictions for the listings that it learned from, under whatever label."""
         known = {(row.id, row.title): number for number, row in enumerate(self.rows)}
         numbers = np.array([known.get((row.id, row.title), -1) for row in rows], np.int64)
@@ -125,6 +127,7 @@ def judge(
     if live.rows is not trusted:
         on_learned = _losses_on_old_rows(candidate, live.rows)
         comparisons += compare("learned", on_learned, live.losses(live.rows))
+    comparisons += _against_chance(candidate, live, new)
 
     on_new = candidate.losses(new)
     new_comparisons = compare("new", on_new, live.losses(new))
@@ -143,9 +146,8 @@ def compare(on: str, candidate: Losses, reference: Losses) -> list[Comparison]:
             # holds for a handful of rows too. For errors, this is McNemar's test.
             standard_error = np.linalg.norm(differences[paired]) / rows
             tolerance = max(STANDARD_ERRORS[on] * standard_error, smallest)
-            figures = reference[measure][paired].mean(), candidate[measure][paired].mean()
-            rounded = [round(float(figure), 5) for figure in (*figures, tolerance)]
-            comparisons.append(Comparison(on, measure, rows, *rounded))
+            means = reference[measure][paired].mean(), candidate[measure][paired].mean()
+            comparisons.append(Comparison(on, measure, rows, *_rounded(*means, tolerance)))
     return comparisons
 
 
@@ -164,6 +166,33 @@ def _losses_on_old_rows(candidate: Contestant, rows: Sequence[Label]) -> Losses:
     if won.sum() <= min(earned / 2, MAX_SHARE_WON_BY_NEW_PATHS * labelled.sum()):
         losses["category_error"][won] = losses["category_brier"][won] = np.nan
     return losses
+
+
+def _against_chance(
+    candidate: Contestant, live: Contestant, new: Sequence[Label]
+) -> list[Comparison]:
+    """Random labels too few to show on the trusted rows would still use up their tolerance.
+
+    A true label, even a correction, is among its listing's candidates far more often than among
+    those of any listing. Where there are few paths, that cannot tell them apart.
+    """
+    old_paths = set(live.model.category.taxonomy.paths)
+    rows = [row for row in new if row.category in old_paths]
+    if len(rows) < MIN_LABELS_TO_TELL_FROM_CHANCE:
+        return []
+    taxonomy, offered = candidate.model.category.taxonomy, candidate.held_out.category.candidates
+    truth = taxonomy.numbers([row.category for row in rows])
+    times_offered = np.bincount(offered[offered >= 0], minlength=len(taxonomy))
+    chance = times_offered[truth].mean() / len(offered)
+    if chance > 0.5:
+        return []
+    found = (candidate.out_of_sample(rows)[0] == truth[:, None]).any(axis=1).mean()
+    figures = _rounded(1 - chance - MARGIN_OVER_CHANCE, 1 - found, 0)
+    return [Comparison("new", "top_6_error_against_chance", len(rows), *figures)]
+
+
+def _rounded(*figures: float) -> list[float]:
+    return [round(float(figure), 5) for figure in figures]
 
 
 def _columns(predictions: Predictions) -> list[Array]:

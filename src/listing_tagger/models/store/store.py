@@ -16,6 +16,7 @@ from listing_tagger.models.store.versions import (
     MANIFEST,
     TIME_IN_NAME,
     VERSION_NAME,
+    Unreadable,
     Versions,
     readable_json,
 )
@@ -52,7 +53,7 @@ class ModelStore(Versions):
         """Of every whole version that this release can read, oldest first."""
         found = []
         for name in self._names("versions"):
-            with suppress(UserError):
+            with suppress(Unreadable):
                 found.append(self.manifest(name))
         return sorted(found, key=lambda manifest: manifest.created)
 
@@ -102,7 +103,7 @@ class ModelStore(Versions):
         """Keeps the newest, the live one, those that a rollback reaches, and their origins."""
         manifests, state = self.manifests(), self.state()
         kept = {state.live, *state.earlier, *(m.version for m in manifests[-NEWEST_KEPT:])}
-        kept |= {manifest.origin for manifest in manifests if manifest.version in kept}
+        kept |= {self.manifest(version).origin for version in kept if version}
         old = [manifest.version for manifest in manifests if manifest.version not in kept]
         with self._access():
             for name in (*old, *filter(self._abandoned, self._names("versions"))):

@@ -34,6 +34,10 @@ TIME_IN_NAME = "%Y%m%d-%H%M%S"
 VERSION_NAME = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}")
 
 
+class Unreadable(UserError):
+    """The store answers, but a record is missing, damaged or from a later release."""
+
+
 class _Format(msgspec.Struct):
     format: int
 
@@ -87,14 +91,10 @@ class Versions:
         return version
 
     def manifest(self, version: str) -> Manifest:
-        try:
-            if VERSION_NAME.fullmatch(version):
-                return self._read_record(f"versions/{version}/{MANIFEST}", Manifest)
-        except MissingRecord:
-            pass
-        raise UserError(
-            f"{self} has no version {version}. `listing-tagger models list` shows those it has."
-        )
+        unknown = f"{self} has no version {version}. `listing-tagger models list` shows them all."
+        if not VERSION_NAME.fullmatch(version):
+            raise Unreadable(unknown)
+        return self._read_record(f"versions/{version}/{MANIFEST}", Manifest, unknown)
 
     def load_model(self, version: str) -> "Model":
         from listing_tagger.models.model import Model
@@ -165,21 +165,21 @@ class Versions:
             "Restore it, train again, or run `listing-tagger models rollback`."
         )
 
-    def _read_record(self, file: str, kind: type[T]) -> T:
+    def _read_record(self, file: str, kind: type[T], if_missing: str = "") -> T:
         with self._access():
             try:
                 content = self.storage.read(file)
             except FileNotFoundError as error:
-                raise MissingRecord(f"{self} lacks {file}. Restore it from a backup.") from error
+                raise Unreadable(if_missing or f"{self} lacks {file}. Restore it.") from error
         try:
             if (found := msgspec.json.decode(content, type=_Format).format) > FORMAT:
-                raise UserError(
+                raise Unreadable(
                     f"{file} in {self} has format {found}, and this release reads up to {FORMAT}. "
                     "Upgrade listing-tagger."
                 )
             return msgspec.json.decode(content, type=kind)
         except ValueError as error:
-            raise UserError(
+            raise Unreadable(
                 f"{file} in {self} is damaged ({error}). Restore it, or delete its folder."
             ) from error
 
@@ -192,10 +192,6 @@ class Versions:
                 f"Cannot use the model store {self}: {error}. "
                 "Check its address, its permissions and its free space."
             ) from error
-
-
-class MissingRecord(UserError):
-    pass
 
 
 def readable_json(record: object) -> bytes:

@@ -64,9 +64,13 @@ class Inbox:
                 REQUEST_SECONDS,
             )
         self._producer.commit_transaction(REQUEST_SECONDS)
-        done = set(map(id, answered))
-        self.triggers = [message for message in self.triggers if id(message) not in done]
-        self.labels = [message for message in self.labels if id(message) not in done]
+
+        def is_open(message: Message) -> bool:
+            source = source_of(message)
+            return source.offset >= ends.get((source.topic, source.partition), 0)
+
+        self.triggers = list(filter(is_open, self.triggers))
+        self.labels = list(filter(is_open, self.labels))
 
     def close(self) -> None:
         self._consumer.close()

@@ -51,7 +51,7 @@ class LabelTopic:
             if self.is_among(message, spans):
                 with suppress(Unusable):
                     event = self.decode(message)
-                    partitions[message.partition()].append((message.timestamp()[1], event))
+                    partitions[source_of(message).partition].append((message.timestamp()[1], event))
         # A listing's events can lie in several partitions, as when partitions were added.
         logs = [partitions[number] for number in sorted(partitions)]
         return [event for _, event in heapq.merge(*logs, key=itemgetter(0))]
