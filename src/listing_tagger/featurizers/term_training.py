@@ -52,7 +52,6 @@ def learn_terms(
     grams, owners = _all_gram_keys(batch.titles, tokens[kinds == TITLE])
     grams, gram_numbers = np.unique(grams, return_inverse=True)
     gram_counts = np.bincount(gram_numbers, counts[kinds == TITLE][owners]).astype(np.int64)
-    grams, gram_counts = grams[gram_counts > 1], gram_counts[gram_counts > 1]
 
     counts = np.concatenate([counts, gram_counts])
     # Commonest first: the rows that serving reads most often then lie together in memory.

@@ -71,7 +71,7 @@ def read_pretrained(path: Path) -> Pretrained:
             "Save them with gensim's save_word2vec_format."
         ) from error
     missing = np.zeros(known.vector_size, np.float32)
-    return lambda words: np.array([known[word] if word in known else missing for word in words])
+    return lambda words: np.array([known[w] if known.has_index_for(w) else missing for w in words])
 
 
 def _skip_gram(numbers: Array, owners: Array, counts: Array, dimensions: int, seed: int) -> Array:

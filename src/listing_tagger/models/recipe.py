@@ -40,9 +40,10 @@ def load_recipe(name_or_file: str | Path = "fast") -> Recipe:
 
 def _built_in(name: str) -> dict[str, Any]:
     def half(ensemble: str) -> dict[str, Any]:
-        return tomllib.loads(
-            (Path(__file__).parent / ensemble / "recipes" / f"{name}.toml").read_text("utf-8")
-        )
+        file = Path(__file__).parent / ensemble / "recipes" / f"{name}.toml"
+        settings = tomllib.loads(file.read_text("utf-8"))
+        base = settings.pop("extends", None)
+        return _merged(_built_in(base)[ensemble], settings) if base else settings
 
     return {"name": name, "category": half("category"), "quality": half("quality")}
 

@@ -9,6 +9,7 @@ from listing_tagger.models.category.acceptance import Acceptance
 from listing_tagger.models.category.forests.level import ForestMembers
 from listing_tagger.models.category.linear.level import LinearMembers
 from listing_tagger.models.category.ranker import Ranker, listing_context
+from listing_tagger.models.category.second_opinion import SecondOpinion
 from listing_tagger.models.predictions import CANDIDATE_COUNT, CategoryPredictions
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Part
@@ -20,6 +21,7 @@ class Stack(Part):
     first_level: FirstLevel
     shortlist_size: int
     ranker: Ranker
+    second_opinion: SecondOpinion | None
     acceptance: Acceptance
 
 
@@ -34,6 +36,8 @@ class CategoryModel(Part):
         shortlist = stack.first_level.shortlist(batch, stack.shortlist_size)
         context = listing_context(batch, shortlist.unknown_word_rate)
         probabilities = stack.ranker.probabilities(shortlist.opinions, context)
+        if stack.second_opinion:
+            stack.second_opinion.revise(batch, shortlist, context, probabilities)
         return stack.acceptance.predictions(shortlist, probabilities, self.taxonomy)
 
     def explain(self, listing: Listing) -> list[tuple[str, float]]:

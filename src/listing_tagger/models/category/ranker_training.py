@@ -5,9 +5,31 @@ from scipy.optimize import minimize
 
 from listing_tagger.models.category.ranker import Ranker
 from listing_tagger.models.category.recipe import RankerSettings
+from listing_tagger.models.category.shortlist import Shortlist
+from listing_tagger.models.stacking import cross_fit
 from listing_tagger.parts import Array
 
 _ITERATIONS = 100
+
+
+def cross_fit_ranker(
+    shortlist: Shortlist,
+    context: Array,
+    paths: Array,
+    folds: Array,
+    settings: RankerSettings,
+    seed: int,
+) -> tuple[Ranker, Array]:
+    def fit(rows: Array) -> Ranker:
+        rows = np.random.default_rng(seed).permutation(rows[paths[rows] >= 0])
+        rows = rows[: settings.most_rows]
+        is_true = shortlist.paths[rows] == paths[rows, None]
+        return fit_ranker(shortlist.opinions[rows], context[rows], is_true, settings, seed)
+
+    def predict(ranker: Ranker, rows: Array) -> Array:
+        return ranker.probabilities(shortlist.opinions[rows], context[rows])
+
+    return cross_fit(fit, predict, folds)
 
 
 def fit_ranker(
@@ -56,7 +78,8 @@ def fit_ranker(
         gradient = np.vstack([by_own, by_common, by_output]).ravel()
         distance = flat - prior.ravel()
         penalty = settings.penalty * distance
-        return (loss + penalty @ distance / 2) / row_count, (gradient + penalty) / row_count
+        size = row_count + 1
+        return (loss + penalty @ distance / 2) / size, (gradient + penalty) / size
 
     found = minimize(
         loss_and_gradient,
@@ -74,7 +97,9 @@ def fit_ranker(
 
 
 def _standardised(values: Array) -> tuple[Array, Array, Array]:
-    mean, spread = values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float)
+    # A tiny catalogue can leave a fold with no rows.
+    seen = values if len(values) else np.zeros((1, values.shape[1]))
+    mean, spread = seen.mean(axis=0, dtype=float), seen.std(axis=0, dtype=float)
     # An input that never varied in training must stay without effect in serving.
     scale = np.where(spread > 1e-4, np.maximum(spread, 0.05), np.inf)
     return ((values - mean) / scale).astype(np.float32), mean, scale

@@ -36,8 +36,6 @@ class WordVectorSettings(Settings):
     clusters: Count = 40
     file: str | None = None
     """Pretrained vectors, in place of skip-gram."""
-    encoder: str | None = None
-    """A sentence encoder whose vector for each word takes the place of skip-gram's."""
 
 
 class LinearMember(Settings):
@@ -98,8 +96,18 @@ class RankerSettings(Settings):
     most_rows: Count = 60_000
 
 
+class SecondOpinionSettings(Settings):
+    encoder: str
+    """A Hugging Face model name, or a folder."""
+    share: Share = 0.4
+    """How much of the catalogue, the least certain first, is worth the encoder's time."""
+    most_tokens: Count = 48
+    most_examples: Count = 40_000
+
+
 class CategoryRecipe(Settings):
     first_level: LinearLevel | ForestLevel
     word_vectors: WordVectorSettings = field(default_factory=WordVectorSettings)
     ranker: RankerSettings = field(default_factory=RankerSettings)
+    second_opinion: SecondOpinionSettings | None = None
     precision_target: Share = 0.95

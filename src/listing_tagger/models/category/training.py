@@ -2,9 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
-from listing_tagger.events import Listing
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.word_vector_training import learn_word_vectors, read_pretrained
 from listing_tagger.featurizers.word_vectors import WordVectors
@@ -13,12 +10,14 @@ from listing_tagger.models.category.forests.training import cross_fit_forests
 from listing_tagger.models.category.linear.expansion import VECTOR_BLOCKS
 from listing_tagger.models.category.linear.training import cross_fit_linear
 from listing_tagger.models.category.model import CategoryModel, FirstLevel, Stack, abstentions
-from listing_tagger.models.category.ranker import Ranker, listing_context
-from listing_tagger.models.category.ranker_training import fit_ranker
-from listing_tagger.models.category.recipe import CategoryRecipe, LinearLevel, RankerSettings
+from listing_tagger.models.category.ranker import listing_context
+from listing_tagger.models.category.ranker_training import cross_fit_ranker
+from listing_tagger.models.category.recipe import CategoryRecipe, LinearLevel
+from listing_tagger.models.category.rows import TrainingRows
+from listing_tagger.models.category.second_opinion_training import fit_second_opinion
 from listing_tagger.models.category.shortlist import Shortlist
+from listing_tagger.models.encoder import Encoder
 from listing_tagger.models.predictions import CategoryPredictions
-from listing_tagger.models.stacking import cross_fit
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
 from listing_tagger.progress import step
@@ -30,83 +29,49 @@ def fit_category(
     """`paths` is -1 for a row with no category. Every row gets an out-of-sample prediction."""
     if not len(taxonomy):
         return CategoryModel(taxonomy, None), abstentions(len(batch))
-    given = np.arange(len(batch))
-    words = _word_vectors(batch, recipe, seed)
-    batch, origins = with_bare_copies(batch, paths, seed)
-    paths, folds = paths[origins], folds[origins]
+    # Fetched first, so that a wrong name costs no training.
+    encoder = _encoder(recipe)
+    rows = TrainingRows.of(batch, paths, folds, taxonomy, seed)
 
-    taught = np.where(np.arange(len(batch)) < len(given), paths, -1)
-    level, size = recipe.first_level, recipe.ranker.candidates
-    first_level: FirstLevel
-    if isinstance(level, LinearLevel):
-        first_level, shortlist = cross_fit_linear(
-            batch, taught, taxonomy, folds, level, words, size, seed
-        )
-    else:
-        assert words is not None
-        first_level, shortlist = cross_fit_forests(
-            batch, taught, taxonomy, folds, level, words, size, seed
-        )
+    first_level, shortlist = _cross_fit_first_level(
+        rows, _word_vectors(batch, recipe, seed), recipe
+    )
     with step("Categories: fitting the second level"):
-        context = listing_context(batch, shortlist.unknown_word_rate)
+        context = listing_context(rows.batch, shortlist.unknown_word_rate)
         ranker, probabilities = cross_fit_ranker(
-            shortlist, context, paths, folds, recipe.ranker, seed
+            shortlist, context, rows.paths, rows.folds, recipe.ranker, seed
         )
-    labelled = given[paths[given] >= 0]
+    second_opinion = None
+    if encoder:
+        second_opinion = fit_second_opinion(
+            encoder, rows, shortlist, context, probabilities, recipe
+        )
+
+    labelled, given = rows.taught >= 0, rows.is_given
     acceptance = fit_acceptance(
         shortlist.take(labelled),
         probabilities[labelled],
-        paths[labelled],
+        rows.paths[labelled],
         taxonomy,
         recipe.precision_target,
     )
-    stack = Stack(first_level, recipe.ranker.candidates, ranker, acceptance)
+    stack = Stack(first_level, recipe.ranker.candidates, ranker, second_opinion, acceptance)
     held_out = acceptance.predictions(shortlist.take(given), probabilities[given], taxonomy)
     return CategoryModel(taxonomy, stack), held_out
 
 
-def with_bare_copies(batch: Batch, paths: Array, seed: int) -> tuple[Batch, Array]:
-    """Adds a copy of each labelled row without its optional fields, and gives each row's origin.
-
-    From these the ranker learns which members to believe, and how sure to be, when a listing
-    lacks a field that the catalogue had.
-    """
-    listings, origins = list(batch.listings), list(range(len(batch)))
-    title_only = np.random.default_rng(seed).random(len(batch)) < 0.5
-    for row in np.flatnonzero(paths >= 0).tolist():
-        full = listings[row]
-        if title_only[row] and (full.description or full.brand or full.seller_category):
-            listings.append(Listing(full.id, full.title))
-        elif full.brand or full.seller_category:
-            listings.append(
-                Listing(
-                    full.id, full.title, full.description, None, None, full.price, full.currency
-                )
-            )
-        else:
-            continue
-        origins.append(row)
-    return (Batch(listings) if len(listings) > len(batch) else batch), np.array(origins)
+def _cross_fit_first_level(
+    rows: TrainingRows, words: WordVectors | None, recipe: CategoryRecipe
+) -> tuple[FirstLevel, Shortlist]:
+    if isinstance(recipe.first_level, LinearLevel):
+        return cross_fit_linear(rows, recipe.first_level, words, recipe.ranker.candidates)
+    assert words is not None
+    return cross_fit_forests(rows, recipe.first_level, words, recipe.ranker.candidates)
 
 
-def cross_fit_ranker(
-    shortlist: Shortlist,
-    context: Array,
-    paths: Array,
-    folds: Array,
-    settings: RankerSettings,
-    seed: int,
-) -> tuple[Ranker, Array]:
-    def fit(rows: Array) -> Ranker:
-        rows = np.random.default_rng(seed).permutation(rows[paths[rows] >= 0])
-        rows = rows[: settings.most_rows]
-        is_true = shortlist.paths[rows] == paths[rows, None]
-        return fit_ranker(shortlist.opinions[rows], context[rows], is_true, settings, seed)
-
-    def predict(ranker: Ranker, rows: Array) -> Array:
-        return ranker.probabilities(shortlist.opinions[rows], context[rows])
-
-    return cross_fit(fit, predict, folds)
+def _encoder(recipe: CategoryRecipe) -> Encoder | None:
+    settings = recipe.second_opinion
+    return Encoder.fetch(settings.encoder, settings.most_tokens) if settings else None
 
 
 def _word_vectors(batch: Batch, recipe: CategoryRecipe, seed: int) -> WordVectors | None:

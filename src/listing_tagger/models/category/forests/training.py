@@ -10,7 +10,6 @@ from sklearn.feature_selection import f_classif
 from sklearn.metrics import mutual_info_score
 
 from listing_tagger.errors import UserError
-from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.models.category import targets
 from listing_tagger.models.category.confusion import confusion_groups
@@ -24,9 +23,9 @@ from listing_tagger.models.category.forests.level import (
     most_probable,
 )
 from listing_tagger.models.category.recipe import ForestLevel
+from listing_tagger.models.category.rows import TrainingRows
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.stacking import cross_fit
-from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
 from listing_tagger.progress import step
 
@@ -44,21 +43,19 @@ class _Votes(NamedTuple):
 
 
 def cross_fit_forests(
-    batch: Batch,
-    paths: Array,
-    taxonomy: Taxonomy,
-    folds: Array,
-    settings: ForestLevel,
-    words: WordVectors,
-    shortlist_size: int,
-    seed: int,
+    training: TrainingRows, settings: ForestLevel, words: WordVectors, shortlist_size: int
 ) -> tuple[ForestMembers, Shortlist]:
-    """Learns from the rows whose path is not -1, and gives every row a held-out shortlist."""
+    batch, paths, folds, taxonomy = (
+        training.batch,
+        training.taught,
+        training.folds,
+        training.taxonomy,
+    )
     if not len(words.idf) or len(np.unique(folds[paths >= 0])) < 2:
         raise UserError("Too few labelled rows for random forests. Add rows, or use `fast`.")
     documents = Documents(words, settings.representation, settings.tfidf_words)
     counts = documents.counts(batch)
-    generator = np.random.default_rng(seed)
+    generator = np.random.default_rng(training.seed)
     grower = Grower(
         lambda rows: documents.vectors(counts[rows]),
         paths,

@@ -17,6 +17,7 @@ from listing_tagger.models.category.linear.folding import best_classes, fold, pa
 from listing_tagger.models.category.linear.level import LinearMembers
 from listing_tagger.models.category.linear.svm import fit_svms
 from listing_tagger.models.category.recipe import LinearLevel, LinearMember
+from listing_tagger.models.category.rows import TrainingRows
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.category.targets import Classes
 from listing_tagger.models.stacking import cross_fit
@@ -37,30 +38,22 @@ _FIRST_GUESS = LinearMember(
 
 
 def cross_fit_linear(
-    batch: Batch,
-    paths: Array,
-    taxonomy: Taxonomy,
-    folds: Array,
-    settings: LinearLevel,
-    words: WordVectors | None,
-    shortlist_size: int,
-    seed: int,
+    rows: TrainingRows, settings: LinearLevel, words: WordVectors | None, shortlist_size: int
 ) -> tuple[LinearMembers, Shortlist]:
-    """Learns from the rows whose path is not -1, and gives every row a held-out shortlist."""
-    round_count = len(np.unique(folds)) + 1
+    paths, round_count = rows.taught, len(np.unique(rows.folds)) + 1
     rounds = iter(range(1, round_count + 1))
 
-    def fit(rows: Array) -> LinearMembers:
-        rows = rows[paths[rows] >= 0]
+    def fit(some: Array) -> LinearMembers:
+        some = some[paths[some] >= 0]
         with step(f"Categories: fitting the first level, round {next(rounds)} of {round_count}"):
             return fit_linear_members(
-                batch.take(rows), paths[rows], taxonomy, settings, words, seed
+                rows.batch.take(some), paths[some], rows.taxonomy, settings, words, rows.seed
             )
 
-    def predict(members: LinearMembers, rows: Array) -> Shortlist:
-        return members.shortlist(batch.take(rows), shortlist_size)
+    def predict(members: LinearMembers, some: Array) -> Shortlist:
+        return members.shortlist(rows.batch.take(some), shortlist_size)
 
-    return cross_fit(fit, predict, folds)
+    return cross_fit(fit, predict, rows.folds)
 
 
 def fit_linear_members(
@@ -79,7 +72,7 @@ def fit_linear_members(
     learned = learn_terms(
         batch, settings.most_terms, settings.description_words, settings.rarity_power
     )
-    rows = _Rows(learned.matrix(batch), paths, np.zeros((len(paths), 0), np.int32))
+    rows = _Examples(learned.matrix(batch), paths, np.zeros((len(paths), 0), np.int32))
     generator = np.random.default_rng(seed)
 
     def fit(member: LinearMember) -> list[tuple[Classes, sparse.csr_array]]:
@@ -122,7 +115,7 @@ def fit_linear_members(
 
 
 @dataclass
-class _Rows:
+class _Examples:
     """Training rows. The last ones are the paths' names."""
 
     terms: sparse.csr_array
@@ -131,19 +124,19 @@ class _Rows:
 
     def for_member(
         self, member: LinearMember, name_count: int, generator: np.random.Generator
-    ) -> "_Rows":
+    ) -> "_Examples":
         examples = len(self.paths) - name_count
         if member.most_rows is None or member.most_rows >= examples:
             return self
         sample = np.sort(generator.choice(examples, member.most_rows, replace=False))
         kept = np.concatenate([sample, np.arange(examples, len(self.paths))])
-        return _Rows(self.terms[kept], self.paths[kept], self.rivals[kept])
+        return _Examples(self.terms[kept], self.paths[kept], self.rivals[kept])
 
 
 def _learn(
     member: LinearMember,
     features: sparse.csr_array,
-    rows: _Rows,
+    rows: _Examples,
     classes: Classes,
     generator: np.random.Generator,
 ) -> sparse.csr_array:
