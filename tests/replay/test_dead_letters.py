@@ -43,7 +43,7 @@ def test_dead_letters_are_listed_and_go_through_once_mended(kafka, sample_store,
 
     assert "1 sent again" in cli("dead-letters", "resend", "--reason", "invalid_field")
     assert "0 sent again" in cli("dead-letters", "resend", "--reason", "invalid_field")
-    mended = Service(kafka, sample_store, decoding=DecodingSettings(fields=("title=name",)))
+    mended = Service(kafka, sample_store, decoding=DecodingSettings(field=("title=name",)))
     with in_background(mended.run):
         [event] = await_records(kafka, kafka.category_topic, 1)
     assert (event.key, list(event.headers)) == (b"A", [("trace", b"1")])

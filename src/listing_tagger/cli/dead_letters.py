@@ -18,7 +18,7 @@ dead_letters = App(
     name="dead-letters",
     help="""List the records that could not be used, or send them through again.
 
-Example:
+For example:
 
 ```
 listing-tagger dead-letters list
@@ -35,7 +35,7 @@ OnlyReason = Annotated[
 def list_(*, reason: OnlyReason = None, kafka: KafkaOptions = LOCAL_KAFKA) -> None:
     """Print each dead letter as a line of JSON, oldest first.
 
-    Example:
+    For example:
 
     ```
     listing-tagger dead-letters list --reason invalid_field
@@ -67,7 +67,7 @@ def resend(
 ) -> None:
     """Send dead letters back to the listings topic, except those whose listing has changed since.
 
-    Example:
+    For example:
 
     ```
     listing-tagger dead-letters resend --reason unknown_schema

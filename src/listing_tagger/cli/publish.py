@@ -12,7 +12,7 @@ def publish(
 ) -> None:
     """Send a file's rows to Kafka, as listings or as labels.
 
-    Example:
+    For example:
 
     ```
     listing-tagger publish catalogue.csv --bootstrap-servers kafka:9092

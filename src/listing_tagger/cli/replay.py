@@ -37,7 +37,7 @@ def replay(
 ) -> None:
     """Tag a stretch of the listings topic again, and exit.
 
-    Example:
+    For example:
 
     ```
     listing-tagger replay --models models --from 7d --dry-run

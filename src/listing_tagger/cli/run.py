@@ -31,7 +31,7 @@ def run(
     Each listing gives one category event and one quality event, exactly once for readers that
     set `isolation.level=read_committed`. SIGTERM or Ctrl-C finishes the batch in hand and exits.
 
-    Example:
+    For example:
 
     ```
     listing-tagger run --models models --bootstrap-servers kafka:9092 --workers 2

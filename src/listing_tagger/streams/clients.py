@@ -1,8 +1,9 @@
 """Makes every Kafka client, and says plainly why a cluster cannot be reached."""
 
-import logging
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
@@ -10,6 +11,7 @@ from confluent_kafka.admin import AdminClient
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.client_config import Config, Role, client_config, masked
+from listing_tagger.streams.client_log import librdkafka_log
 from listing_tagger.streams.settings import KafkaSettings
 
 REQUEST_SECONDS = 30.0
@@ -59,12 +61,24 @@ def connect(settings: KafkaSettings) -> AdminClient:
             raise UserError(masked(_why_unreachable(errors, config), config))
 
 
+def close(client: Consumer | Producer, wait_seconds: float = 0) -> None:
+    """In a thread of its own: after an outage, librdkafka can take minutes to let a client go."""
+
+    def close_quietly() -> None:
+        with suppress(KafkaException):
+            client.close()
+
+    closing = threading.Thread(target=close_quietly, daemon=True)
+    closing.start()
+    closing.join(wait_seconds)
+
+
 def _make(
     kind: Callable[[Config], Client], settings: KafkaSettings, role: Role, defaults: Config
 ) -> Client:
     config = client_config(settings, role, defaults)
     try:
-        return kind(config | {"logger": _LIBRDKAFKA_LOG})
+        return kind(config | {"logger": librdkafka_log})
     except KafkaException as error:
         reason = masked(error.args[0].str(), config)
         raise UserError(f"A Kafka setting is wrong: {reason}. Correct or remove it.") from None
@@ -89,8 +103,3 @@ def _why_unreachable(errors: list[KafkaError], config: Config) -> str:
         "Check --bootstrap-servers and --security-protocol, "
         "or start a local Kafka with `listing-tagger broker`."
     )
-
-
-_LIBRDKAFKA_LOG = logging.getLogger("librdkafka")
-# An option with no scope goes to every client, and those that have no use for it would complain.
-_LIBRDKAFKA_LOG.addFilter(lambda record: "will be ignored by this" not in record.getMessage())

@@ -44,6 +44,7 @@ class TaggingLoop:
                     stop.wait(_PAUSE_SECONDS)
         finally:
             self.intake.close()
+            self.transactions.close(wait_seconds=2)
 
     def _turn(self) -> None:
         batch = self.intake.poll()

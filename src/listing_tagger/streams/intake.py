@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from listing_tagger.models.tagger import CHUNK_SIZE
-from listing_tagger.streams.clients import make_consumer
+from listing_tagger.streams.clients import close, make_consumer
 from listing_tagger.streams.failures import raise_if_lasting
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.records import Offsets, place_of
@@ -104,7 +104,7 @@ class Intake:
         return lag
 
     def close(self) -> None:
-        self._consumer.close()
+        close(self._consumer, _REQUEST_SECONDS)
 
     def _resume_at(self, committed: TopicPartition) -> int:
         if committed.offset >= 0 and not self._out_of_range:

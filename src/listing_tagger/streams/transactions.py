@@ -9,7 +9,7 @@ from functools import partial
 
 from confluent_kafka import KafkaException, Producer, TopicPartition
 
-from listing_tagger.streams.clients import make_producer
+from listing_tagger.streams.clients import close, make_producer
 from listing_tagger.streams.intake import Assignment
 from listing_tagger.streams.outputs import Outputs
 from listing_tagger.streams.records import Offsets, Record, send
@@ -39,17 +39,15 @@ class Transactions:
         self._producer: Producer | None = None
 
     def take_over(self, assignment: Assignment) -> None:
-        if self._producer is not None and assignment is self._assignment:
+        if assignment is self._assignment:
             return
-        self._producer = None
+        self.close()
+        first, *others = assignment.partitions
         with ThreadPoolExecutor(max_workers=8) as pool:
-            claims = pool.map(self._claim, assignment.partitions)
-            producer = next(claims)
-            for _ in claims:
-                pass
-        for topic in self._outputs.topics:
-            producer.list_topics(topic, _CALL_SECONDS)  # Or the first record waits a second.
-        self._producer, self._assignment = producer, assignment
+            fenced = pool.map(lambda partition: close(self._claim(partition)), others)
+            self._producer = self._claim(first)
+            list(fenced)
+        self._assignment = assignment
 
     def commit(self, records: Iterable[Record], offsets: Offsets) -> float:
         """Returns the seconds spent handing records over. After an error, rewind the input."""
@@ -67,17 +65,21 @@ class Transactions:
             producing = time.perf_counter() - started
             self._call(producer.commit_transaction)
         except KafkaException as exception:
-            self._abandon(producer, is_fatal=exception.args[0].fatal())
+            if exception.args[0].fatal() or not self._aborted(producer):
+                self.close()  # Its successor's claim settles the transaction.
             raise
         return producing
 
-    def _abandon(self, producer: Producer, is_fatal: bool) -> None:
-        """A producer that cannot abort is replaced, and its successor's claim settles the rest."""
-        self._producer = None
-        if not is_fatal:
-            with suppress(KafkaException):
-                self._call(producer.abort_transaction)
-                self._producer = producer
+    def close(self, wait_seconds: float = 0) -> None:
+        if self._producer is not None:
+            close(self._producer, wait_seconds)
+        self._producer = self._assignment = None
+
+    def _aborted(self, producer: Producer) -> bool:
+        with suppress(KafkaException):
+            self._call(producer.abort_transaction)
+            return True
+        return False
 
     def _claim(self, partition: int) -> Producer:
         settings = self._settings
@@ -91,9 +93,14 @@ class Transactions:
             "linger.ms": 50,
         }
         producer = make_producer(settings, config)
-        # Unless a broker is known already, librdkafka looks for the coordinator 500 ms later.
-        producer.list_topics(self._outputs.category, _CALL_SECONDS)
-        self._call(producer.init_transactions)
+        try:
+            # Without this, librdkafka finds the coordinator and the topics on timers of its own.
+            for topic in self._outputs.topics:
+                producer.list_topics(topic, _CALL_SECONDS)
+            self._call(producer.init_transactions)
+        except KafkaException:
+            close(producer)
+            raise
         return producer
 
     def _call(self, call: Callable[..., None], *arguments: object) -> None:
