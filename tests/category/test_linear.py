@@ -24,7 +24,16 @@ def test_the_folded_form_scores_as_the_plain_formula_does(blocks):
     weights = np.random.default_rng(0).normal(size=(expand.shape[1], 7)).astype(np.float32)
     plain = (learned.matrix(unseen) @ expand).toarray() @ weights
 
-    table = pack([fold(expand, sparse.csr_array(weights), np.full(expand.shape[0], 7), 0.0)])
+    table = pack(
+        [
+            fold(
+                expand,
+                sparse.csr_array(weights),
+                np.full(expand.shape[0], 7),
+                np.zeros(expand.shape[0]),
+            )
+        ]
+    )
     columns = np.arange(7, dtype=np.int32).reshape(7, 1, 1)
     members = LinearMembers(learned.terms, table, columns, np.zeros((7, 0), np.float32), ["one"])
     shortlist = members.shortlist(unseen, 7)
@@ -37,7 +46,9 @@ def test_the_folded_form_scores_as_the_plain_formula_does(blocks):
 
 def test_folding_keeps_each_terms_largest_weights():
     weights = sparse.csr_array(np.array([[0.5, -3, 2, 0.01], [0.2, 0, 0.01, 0]], np.float32))
-    folded = fold(sparse.eye_array(2, dtype=np.float32, format="csr"), weights, np.full(2, 2), 0.1)
+    folded = fold(
+        sparse.eye_array(2, dtype=np.float32, format="csr"), weights, np.full(2, 2), np.full(2, 0.1)
+    )
     assert folded.toarray() == pytest.approx(np.array([[0, -3, 2, 0], [0.2, 0, 0, 0]]))
 
 

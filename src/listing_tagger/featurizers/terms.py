@@ -13,7 +13,7 @@ import numpy as np
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix
-from listing_tagger.featurizers.vocabulary import Vocabulary, find
+from listing_tagger.featurizers.vocabulary import Vocabulary, find, first_slot
 from listing_tagger.parts import Array, Part
 
 KINDS = ("title", "pairs", "ends", "description", "brand", "seller_category", "price", "spelling")
@@ -139,7 +139,7 @@ def _occurrences(
         written, count = count, start
         for index in range(start, written):
             key = mix(keys[index], kinds[index])
-            slot = np.int64(key >> np.uint64(1)) & (slots - 1)
+            slot = first_slot(key, slots)
             while seen[slot] >= 0 and keys[start + seen[slot]] != key:
                 slot = (slot + 1) & (slots - 1)
             if seen[slot] < 0:

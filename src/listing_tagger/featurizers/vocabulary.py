@@ -3,6 +3,7 @@
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.featurizers.prefetch import prefetch
 from listing_tagger.parts import Array, Part
 
 
@@ -27,11 +28,16 @@ class Vocabulary(Part):
 
 
 @compiled
+def first_slot(key: np.uint64, size: int) -> int:
+    """Where the search for a key starts, in a table whose size is a power of two."""
+    return np.int64(key >> np.uint64(1)) & (size - 1)  # type: ignore[return-value]
+
+
+@compiled
 def find(keys: Array, slots: Array, key: np.uint64) -> int:
-    mask = len(slots) - 1
-    slot = np.int64(key >> np.uint64(1)) & mask
+    slot = first_slot(key, len(slots))
     while slots[slot] >= 0 and keys[slots[slot]] != key:
-        slot = (slot + 1) & mask
+        slot = (slot + 1) & (len(slots) - 1)
     return slots[slot]
 
 
@@ -39,6 +45,9 @@ def find(keys: Array, slots: Array, key: np.uint64) -> int:
 def _find_all(keys: Array, slots: Array, hashes: Array) -> Array:
     numbers = np.empty(len(hashes), np.int32)
     for index in range(len(hashes)):
+        if index + 16 < len(hashes):
+            prefetch(slots, first_slot(hashes[index + 16], len(slots)))
+            prefetch(keys, slots[first_slot(hashes[index + 8], len(slots))])
         numbers[index] = find(keys, slots, hashes[index])
     return numbers
 
@@ -47,7 +56,7 @@ def _find_all(keys: Array, slots: Array, hashes: Array) -> Array:
 def _fill_slots(keys: Array, size: int) -> Array:
     slots = np.full(size, -1, np.int32)
     for number in range(len(keys)):
-        slot = np.int64(keys[number] >> np.uint64(1)) & (size - 1)
+        slot = first_slot(keys[number], size)
         while slots[slot] >= 0:
             slot = (slot + 1) & (size - 1)
         slots[slot] = number

@@ -49,16 +49,17 @@ class LinearMember(Settings):
     positive_weight: Positive = 3.0
     rivals: Count = 16
     """How many wrong paths each row teaches against."""
-    most_rows: Count | None = None
+    most_rows: Annotated[int, Meta(ge=0)] | None = None
+    """It also learns from the paths' names, and from those alone where this is 0."""
     weights_per_term: Count = 32
-    smallest_weight: float = 0.03
-    """Serving time grows with the weights kept, so these two trade it against accuracy."""
+    smallest_effect: float = 0.005
+    """A weight that usually moves a score by less is dropped. Each one kept costs serving time."""
 
 
 class LinearLevel(Settings, tag_field="kind", tag="linear"):
     members: Annotated[dict[str, LinearMember], Meta(min_length=1)]
     """The first must be path-wise: it proposes the candidates."""
-    most_terms: Count = 1_500_000
+    most_terms: Count = 2_500_000
     description_words: Count = 200
     rarity_power: float = 0.7
 
@@ -91,8 +92,8 @@ class ForestLevel(Settings, tag_field="kind", tag="forests"):
 
 class RankerSettings(Settings):
     candidates: Annotated[int, Meta(ge=6)] = 10
-    hidden_units: Annotated[int, Meta(ge=0)] = 16
-    penalty: Positive = 20.0
+    hidden_units: Annotated[int, Meta(ge=0)] = 31
+    penalty: Positive = 12.0
     most_rows: Count = 60_000
 
 

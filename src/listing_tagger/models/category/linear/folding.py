@@ -27,14 +27,15 @@ _WEIGHTS_PER_FEATURE = 128
 
 
 def fold(
-    expansion: sparse.csr_array, weights: sparse.csr_array, kept: Array, smallest: float
+    expansion: sparse.csr_array, weights: sparse.csr_array, kept: Array, smallest: Array
 ) -> sparse.csr_array:
-    """`expansion @ weights`, keeping up to `kept[t]` of each term's largest weights."""
+    """`expansion @ weights`, with at most `kept[t]` weights, none under `smallest[t]`."""
     # Common n-grams have a weight for nearly every class, and would make each word's row dense.
-    weights = _pruned(weights, np.full(weights.shape[0], _WEIGHTS_PER_FEATURE), 0.0)
+    size = weights.shape[0]
+    weights = _pruned(weights, np.full(size, _WEIGHTS_PER_FEATURE), np.zeros(size))
 
     def fold_chunk(start: int) -> sparse.csr_array:
-        return _pruned(expansion[start : start + _CHUNK] @ weights, kept[start:], smallest)
+        return _pruned(expansion[start : start + _CHUNK] @ weights, kept[start:], smallest[start:])
 
     return sparse.vstack(in_threads(fold_chunk, range(0, len(kept), _CHUNK)), format="csr")
 
@@ -68,7 +69,7 @@ def best_classes(member: sparse.csr_array, terms: sparse.csr_array, count: int) 
     return np.concatenate(in_threads(score_chunk, range(0, terms.shape[0], _CHUNK)))
 
 
-def _pruned(matrix: sparse.csr_array, kept: Array, smallest: float) -> sparse.csr_array:
+def _pruned(matrix: sparse.csr_array, kept: Array, smallest: Array) -> sparse.csr_array:
     parts = _largest(matrix.data, matrix.indices, matrix.indptr, kept, smallest)
     return sparse.csr_array(parts, matrix.shape)
 
@@ -85,15 +86,14 @@ def _best(
 ) -> Array:
     best, sums = np.zeros((len(rows) - 1, count), np.int32), np.empty(class_count, np.float32)
     for row in range(len(best)):
-        start, end = rows[row], rows[row + 1]
-        add_rows(entries, table_rows, weights[start:end], terms[start:end], sums)
+        add_rows(entries, table_rows, weights, terms, rows[row], rows[row + 1], sums)
         pick_best(sums, best[row])
     return best
 
 
 @compiled
 def _largest(
-    values: Array, columns: Array, starts: Array, kept: Array, smallest: float
+    values: Array, columns: Array, starts: Array, kept: Array, smallest: Array
 ) -> tuple[Array, Array, Array]:
     new_values, new_columns = np.empty_like(values), np.empty_like(columns)
     new_starts = np.zeros(len(starts), np.int32)
@@ -106,8 +106,10 @@ def _largest(
         large = 0
         for at in range(start, end):
             sizes[large] = abs(values[at])
-            large += sizes[large] >= smallest
-        floor = smallest if large <= room else np.partition(sizes[:large], large - room)[-room]
+            large += sizes[large] >= smallest[row]
+        floor = smallest[row]
+        if large > room:
+            floor = np.partition(sizes[:large], large - room)[-room]
         for at in range(start, end):
             if abs(values[at]) >= floor and count - new_starts[row] < room:
                 new_values[count], new_columns[count] = values[at], columns[at]

@@ -46,8 +46,7 @@ def _shortlist(
     opinions = np.empty((len(paths), size, opinion_count + priors.shape[1]), np.float32)
     sums = np.empty(len(units), np.float32)
     for row in range(len(paths)):
-        start, end = rows[row], rows[row + 1]
-        add_rows(entries, table_rows, weights[start:end], terms[start:end], sums)
+        add_rows(entries, table_rows, weights, terms, rows[row], rows[row + 1], sums)
         pick_best(sums[:path_count], paths[row])
         for rank in range(size):
             path = paths[row, rank]

@@ -3,12 +3,14 @@
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.featurizers.prefetch import prefetch
 from listing_tagger.parts import Array, Part
 
 # An entry is one int32: a signed weight above a column number. Memory traffic is the main cost.
 COLUMN_BITS = 20
 LARGEST_WEIGHT = 2 ** (31 - COLUMN_BITS) - 1
 _COLUMN_MASK = 2**COLUMN_BITS - 1
+_LOOKAHEAD, _PER_CACHE_LINE = 6, 16
 
 
 class Table(Part):
@@ -20,10 +22,18 @@ class Table(Part):
 
 
 @compiled
-def add_rows(entries: Array, rows: Array, weights: Array, terms: Array, sums: Array) -> None:
-    """Sets `sums` to one listing's weighted sum of its terms' rows, in stored units."""
-    sums[:] = 0
-    for index in range(len(terms)):
+def add_rows(
+    entries: Array, rows: Array, weights: Array, terms: Array, start: int, end: int, sums: Array
+) -> None:
+    """Sets `sums` to the weighted sum of the rows of terms `start` to `end`, in stored units."""
+    for column in range(len(sums)):
+        sums[column] = 0
+    for index in range(start, end):
+        if index + 2 * _LOOKAHEAD < len(terms):
+            prefetch(rows, terms[index + 2 * _LOOKAHEAD])
+            coming = terms[index + _LOOKAHEAD]
+            for line in range(np.int64(rows[coming]), np.int64(rows[coming + 1]), _PER_CACHE_LINE):
+                prefetch(entries, line)
         weight = weights[index]
         for at in range(np.uint64(rows[terms[index]]), np.uint64(rows[terms[index] + 1])):
             entry = entries[at]

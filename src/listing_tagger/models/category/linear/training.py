@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 from listing_tagger.events import Listing
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.term_training import learn_terms
+from listing_tagger.featurizers.terms import SPELLING
 from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.models.category import targets
 from listing_tagger.models.category.linear.expansion import expansion
@@ -26,14 +27,15 @@ from listing_tagger.parts import Array
 from listing_tagger.progress import step
 
 _BAYES_SMOOTHING = 30
-_DRAFT_ROWS = 100_000
+_USUAL_GRAM_WEIGHT = 0.15
+_DRAFT_ROWS = 300_000
 # With many rows, each path meets enough rivals even when each row names only a few.
-_MOST_LESSONS, _FEWEST_RIVALS = 1_000_000, 5
+_MOST_LESSONS, _FEWEST_RIVALS = 10_000_000, 4
 _FIRST_GUESS = LinearMember(
     learner="centroid",
     features={"tfidf": 1, "pairs": 0.5},
     weights_per_term=64,
-    smallest_weight=0.0,
+    smallest_effect=0.0,
 )
 
 
@@ -73,6 +75,8 @@ def fit_linear_members(
         batch, settings.most_terms, settings.description_words, settings.rarity_power
     )
     rows = _Examples(learned.matrix(batch), paths, np.zeros((len(paths), 0), np.int32))
+    usual_weight = np.maximum(rows.terms.sum(axis=0) / learned.counts, 0.01)
+    usual_weight[learned.kinds == SPELLING] = _USUAL_GRAM_WEIGHT
     generator = np.random.default_rng(seed)
 
     def fit(member: LinearMember) -> list[tuple[Classes, sparse.csr_array]]:
@@ -85,7 +89,9 @@ def fit_linear_members(
         depths = member.depths or range(1, taxonomy.depth)
         for classes in targets.classes_of(member.target, taxonomy, depths):
             weights = _learn(member, features, taught, classes, generator)
-            tables.append((classes, fold(expand, weights, kept, member.smallest_weight)))
+            tables.append(
+                (classes, fold(expand, weights, kept, member.smallest_effect / usual_weight))
+            )
         return tables
 
     # SVMs learn against the paths that a rougher model confuses with each row's own: first by
