@@ -179,6 +179,7 @@ def test_a_price_is_not_made_up_from_something_else(save, cell):
     [
         ("a.csv", "sku,naam,prijs\n1,Mok,5", {}, "Found: sku, naam, prijs.*--column title="),
         ("a.csv", "title,groep\nMok,Huis", {}, "no category column. Found: title, groep"),
+        ("a.csv", "nr,naam,soort\n1,Mok,product\n2,Les,dienst", {}, "no title column"),
         ("a.jsonl", '{"title": "Mok", "groep": "Huis"}', {}, "no category column"),
         ("a.csv", "title,category\nMok,", {}, "has a category or a grade"),
         ("a.csv", "title,clarity\nMok,perhaps", {}, "No row .* could be used"),

@@ -132,10 +132,10 @@ def test_mistakes_in_the_options_are_named(tag, options, message):
 
 
 def test_one_title_is_answered_in_words(cli, sample_store):
-    title = "[bold]Mouse \x1b[2J optical mouse USB mouse"
+    title = "[bold] Mouse \x1b[2J optical mouse USB mouse"
     answer = cli("tag", "--title", title, "--models", sample_store).out
     lines = dict(line.split("  ", 1) for line in answer.splitlines() if line[0] != " ")
-    assert lines["Title"].strip() == r"[bold]Mouse \x1b[2J optical mouse USB mouse"
+    assert lines["Title"].strip() == r"[bold] Mouse \x1b[2J optical mouse USB mouse"
     assert "Electronics > Computers > Mice" in lines["Category"]
     assert "mouse" in lines["Because of"]
     assert "\x1b" not in answer

@@ -70,7 +70,7 @@ class Fields:
             # As in a Kafka event, a JSON title may be empty, and the tagger then abstains.
             if not (self.is_json and self.kind is Listing and value("title") is not None):
                 raise ValueError("it has no title")
-            title = ""
+            title = title or ""
         listing_id = self.id_of(row)
         if listing_id is None and "id" in column:
             raise ValueError("it has no id")

@@ -1,5 +1,6 @@
 """Tags a whole file in order and in constant memory, on several cores once it proves large."""
 
+import gc
 import itertools
 import logging
 import multiprocessing
@@ -117,6 +118,7 @@ def _start_worker(load_tagger: Callable[[], Tagger], configure_logs: Callable[[]
     global _worker_tagger
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C too, and ends the pool.
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    gc.set_threshold(50_000)  # A chunk makes many short-lived objects, and no cycles.
     configure_logs()
     _worker_tagger = load_tagger()
 

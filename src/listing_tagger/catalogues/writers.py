@@ -156,4 +156,6 @@ def _guarded_cell(value: Any) -> str:
 
 
 def _cell(value: Any) -> str | None:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     return _encode(value).decode() if isinstance(value, list | dict | bool) else as_text(value)

@@ -1,5 +1,7 @@
 """The frame around every command: settings, logging, and mistakes told without a traceback."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -24,7 +26,7 @@ COMMANDS = {
     "On one machine": ("demo", "broker"),
 }
 ENVIRONMENT = Env("LISTING_TAGGER_", command=False, show=False)
-EVERY_COMMAND = Group("Every command", sort_key=1)
+EVERY_COMMAND = Group("For every command", sort_key=len(COMMANDS))
 
 Tokens = Annotated[str, Parameter(show=False, allow_leading_hyphen=True)]
 
@@ -36,8 +38,8 @@ app = App(
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
 )
-for heading, names in COMMANDS.items():
-    group = Group.create_ordered(heading)
+for place, (heading, names) in enumerate(COMMANDS.items()):
+    group = Group(heading, sort_key=place)
     for name in names:
         module = name.replace("-", "_")
         app.command(f"listing_tagger.cli.{module}:{module}", name=name, group=group)
@@ -67,6 +69,9 @@ def _with_logging(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Returns on success, and otherwise exits with a non-zero status."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    # Searching numba's objects for cycles, at the start and again at exit, takes 0.4 s.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logs.configure()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # Whatever the locale.

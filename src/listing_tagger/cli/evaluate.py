@@ -1,28 +1,20 @@
 from pathlib import Path
 
-from listing_tagger.cli.options import (
-    DEFAULT_READING,
-    AsJson,
-    InputFile,
-    Models,
-    ModelVersion,
-    Reading,
-    TitleRulesFile,
-)
+from listing_tagger.cli import options
 from listing_tagger.progress import step
 
 
 def evaluate(
-    file: InputFile,
+    file: options.InputFile,
     /,
     *,
-    models: Models,
-    json: AsJson = False,
+    models: options.Models,
+    json: options.AsJson = False,
     report: Path | None = None,
     wrong_labels: Path | None = None,
-    model_version: ModelVersion = None,
-    title_rules: TitleRulesFile = None,
-    reading: Reading = DEFAULT_READING,
+    model_version: options.ModelVersion = None,
+    title_rules: options.TitleRulesFile = None,
+    reading: options.Reading = options.DEFAULT_READING,
 ) -> None:
     """Measure a model on labelled rows.
 

@@ -18,8 +18,6 @@ HEADER_WITHIN = 40
 
 
 class Header(NamedTuple):
-    """Of two guesses at a header, the greater is the likelier."""
-
     has_title: bool
     known_names: int
     cells_in_line: int
@@ -40,18 +38,28 @@ def find_header(first_rows: GridRows, options: FileOptions) -> Header:
         # A title that a spreadsheet padded with empty cells is as wide as the header below it.
         filled = sum(map(bool, names)) * widths[len(cells)]
         guesses.append(Header(*columns.recognise(names), filled, number, names))
-    best = max(guesses, key=lambda guess: guess[:3], default=Header(False, 0, 0, 0, []))
+    best = _likeliest(guesses) if guesses else Header(False, 0, 0, 0, [])
     headed = options.header
     if headed is None:
         headed = not columns.by_number or best.has_title or best.known_names > 1
-    if not headed:
-        numbers = [str(number + 1) for number in range(max(widths, default=0))]
-        agreeing = max((count * width for width, count in widths.items() if width > 1), default=0)
-        return Header(False, 0, agreeing, 0, numbers)
-    if not best.has_title and best.known_names < 2:
-        # With no names to go by, it is the first row that is about as full as the others.
-        best = next((g for g in guesses if 2 * g.cells_in_line > best.cells_in_line), best)
-    return best
+    if headed:
+        return best
+    numbers = [str(number + 1) for number in range(max(widths, default=0))]
+    agreeing = max((count * width for width, count in widths.items() if width > 1), default=0)
+    return Header(False, 0, agreeing, 0, numbers)
+
+
+def _likeliest(guesses: list[Header]) -> Header:
+    """The first row that is about as full as the others, unless another has better names."""
+    fullest = max(guess.cells_in_line for guess in guesses)
+    first_full = next((guess for guess in guesses if 2 * guess.cells_in_line > fullest), guesses[0])
+    # One familiar word, such as "product", may well be a cell of an ordinary row.
+    named = [
+        g
+        for g in guesses
+        if g.known_names > 1 or (g.has_title and len(g.names) == 1 == len(first_full.names))
+    ]
+    return max([first_full, *named], key=lambda guess: guess[:3])
 
 
 def column_names(header: Header) -> list[str]:
