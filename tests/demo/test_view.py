@@ -36,3 +36,8 @@ def test_sellers_text_stays_text(is_terminal):
     )
     assert "[red]A[/b]" in screen
     assert not any(code in screen for code in ("\x1b]", "\x07", "\x9b"))
+
+
+def test_a_narrow_terminal_shows_the_end_of_a_long_path():
+    path = ("Mobiles & Tablets", "Accessories", "Phone Cases")
+    assert "> Phone Cases" in shown("Case", path, force_terminal=True, width=80)

@@ -31,6 +31,8 @@ from listing_tagger.streams.worker import Service
 
 LISTINGS_A_SECOND = 200
 BURST_SIZE = 30_000
+# A broker that has only just started makes its clients retry, and warn of it.
+_ERRORS_ONLY = ("log_level=3",)
 
 
 def run_demo(material: Material, recipe: Recipe, retrain: bool, seconds: float) -> None:
@@ -40,7 +42,9 @@ def run_demo(material: Material, recipe: Recipe, retrain: bool, seconds: float) 
     console = Console()
     with ExitStack() as stack:
         broker = stack.enter_context(LocalKafka())
-        kafka = KafkaSettings(bootstrap_servers=broker.bootstrap_servers, partitions=2)
+        kafka = KafkaSettings(
+            bootstrap_servers=broker.bootstrap_servers, partitions=2, kafka_option=_ERRORS_ONLY
+        )
         models = stack.enter_context(tempfile.TemporaryDirectory(prefix="listing-tagger-demo-"))
         store = ModelStore(models)
         store.promote(store.save(train(rows, recipe)))

@@ -77,7 +77,9 @@ class Traffic:
                 self._note(self._decoders[message.topic()].decode(message.value() or b""))
         oldest = next(iter(self._waiting.values()), None)
         if oldest and time.monotonic() - oldest.at > _PATIENCE_SECONDS:
-            raise UserError("Listings are no longer answered. Run again with --log-level debug.")
+            raise UserError(
+                "Listings are no longer answered. To see why, run the demo with `| cat` after it."
+            )
 
     def close(self) -> None:
         self._producer.purge()

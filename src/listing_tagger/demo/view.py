@@ -62,9 +62,10 @@ class View:
     def _screen(self) -> Group:
         story = Group(*(Text(line.plain, "dim") for line in self._story[:-1]), *self._story[-1:])
         room = self._console.height - len(self._console.render_lines(story)) - _LINES_AROUND_ROWS
+        path_width = self._console.width // 3
         columns = [
             Column("Title", ratio=1, no_wrap=True),
-            Column("Category", ratio=1, no_wrap=True),
+            Column("Category", width=path_width, no_wrap=True),
             Column("Conf.", width=5, justify="right"),
             Column("Clear", width=5, justify="right"),
             Column("Concise", width=7, justify="right"),
@@ -72,7 +73,10 @@ class View:
         ][: None if self._console.width >= _WIDE else -1]
         table = Table(*columns, box=box.SIMPLE_HEAD, expand=True, collapse_padding=True)
         for answer in list(self._rows)[-max(room, 1) :]:
-            table.add_row(*_cells(answer)[: len(columns)])
+            title, path, *rest = _cells(answer)[: len(columns)]
+            if len(path) > path_width:
+                path = Text("…") + path[1 - path_width :]  # Its end says the most.
+            table.add_row(title, path, *rest)
         return Group(Text(), self._figures(), table, story)
 
     def _figures(self) -> Text:
@@ -94,7 +98,8 @@ class View:
 def _cells(answer: Answer) -> list[Text]:
     """The part of a path that needs review is yellow."""
     category, quality = answer.category, answer.quality
-    path = Text(printable(" > ".join(category.path)) or "no known words", "yellow")
+    path = Text(printable(" > ".join(category.path)) or "no known words")
+    path.stylize("yellow")
     path.stylize("green", 0, len(" > ".join(category.accepted_path)))
     return [
         Text(printable(answer.title)),
