@@ -15,7 +15,7 @@ from benchmarks.peers.category import Row
 from benchmarks.peers.job import CONSUMER_TUNING, Job
 
 PARTITIONS = 6
-PATIENCE = 300.0
+PATIENCE = 180.0
 
 
 class Worker(psutil.Popen):
@@ -92,8 +92,9 @@ class Topics:
         raise RuntimeError(f"The worker ended or stalled: {worker.args}")
 
     def reader(self) -> Consumer:
-        """Reads the committed events of both output topics."""
-        reader = Consumer(self.client | CONSUMER_TUNING | {"group.id": f"{self.job.group}.reader"})
+        """Reads the committed events of both output topics, from the first."""
+        group = {"group.id": f"{self.job.group}.reader", "enable.auto.commit": False}
+        reader = Consumer(self.client | CONSUMER_TUNING | group)
         reader.assign(
             [TopicPartition(name, n) for name in self._names[1:] for n in range(PARTITIONS)]
         )

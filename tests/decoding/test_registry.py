@@ -25,17 +25,8 @@ from listing_tagger.streams.decoding import (
     RegistryUnavailable,
     Unusable,
 )
+from tests.support import streams
 from tests.support.registry import StandInRegistry
-from tests.support.streams import (
-    await_records,
-    cli_args,
-    command,
-    events,
-    fresh_settings,
-    produce,
-    read_committed,
-    wait_until,
-)
 
 CONTEXT = SerializationContext("listings", MessageField.VALUE)
 EVENT = {"id": 7, "title": "Мышь optical", "seller_category": "Mice", "offer": {"amount": 9.5}}
@@ -194,21 +185,27 @@ def test_endless_avro_nesting_is_refused(registry, client):
 def test_a_worker_waits_for_the_registry_and_sets_aside_only_unknown_schemas(
     broker, sample_store, registry, client
 ):
-    settings = fresh_settings(broker, partitions=1)
+    settings = streams.fresh_settings(broker, partitions=1)
     good = [serialise(client) for serialise in (as_json, as_avro, as_protobuf)]
     unknown = b"\0\0\0\0\x63" + good[1][5:]
-    produce(settings, [{"value": value} for value in (unknown, *good)])
+    streams.produce(settings, [{"value": value} for value in (unknown, *good)])
     registry.fault = (503, b"")
-    options = ["--models", sample_store, "--schema-registry-url", registry.url, *cli_args(settings)]
-    with command("run", *options):
-        wait_until(lambda: registry.failed_requests >= 3)
-        assert not read_committed(settings, settings.dead_letter_topic)
+    options = [
+        "--models",
+        sample_store,
+        "--schema-registry-url",
+        registry.url,
+        *streams.cli_args(settings),
+    ]
+    with streams.command("run", *options):
+        streams.wait_until(lambda: registry.failed_requests >= 3)
+        assert not streams.read_committed(settings, settings.dead_letter_topic)
         registry.fault = None
-        tagged = events(await_records(settings, settings.category_topic, 3))
+        tagged = streams.events(streams.await_records(settings, settings.category_topic, 3))
     assert [(event["id"], event["source"]["offset"]) for event in tagged] == [
         ("7", 1),
         ("7", 2),
         ("7", 3),
     ]
-    [dead] = await_records(settings, settings.dead_letter_topic, 1)
+    [dead] = streams.await_records(settings, settings.dead_letter_topic, 1)
     assert dead.value == unknown

@@ -6,7 +6,7 @@ from pathlib import Path
 def broker(*, port: int = 9092, data_dir: Path | None = None) -> None:
     """Run Apache Kafka on loopback until interrupted, and print its address once it is ready.
 
-    Example:
+    For example:
 
     ```
     listing-tagger broker --port 9092 --data-dir kafka-data

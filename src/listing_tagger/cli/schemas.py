@@ -5,7 +5,7 @@ from pathlib import Path
 def schemas(folder: Path, /) -> None:
     """Write a JSON Schema for each kind of event.
 
-    Example:
+    For example:
 
     ```
     listing-tagger schemas schemas

@@ -6,6 +6,7 @@ Delivery is at least once: after a crash or a rebalance some listings are answer
 import asyncio
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 from confluent_kafka import Message
 
@@ -19,6 +20,7 @@ from listing_tagger.streams.records import Record
 
 with needs_extra("faust", "The Faust agent"):
     import faust
+    from faust.types import AgentT
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +35,7 @@ def add_tagging_agent(
     listings_topic: str,
     outputs: Outputs,
     decoding: DecodingSettings | None = None,
-) -> faust.Agent:
+) -> AgentT:
     """Writes the events, tombstones and dead letters that `listing-tagger run` would."""
     decoder = Decoder(Listing, decoding)
 
@@ -47,7 +49,7 @@ def add_tagging_agent(
                 logger.warning("%s", error)
                 await asyncio.sleep(RETRY_SECONDS)
 
-    async def tag_listings(stream: faust.StreamT) -> None:
+    async def tag_listings(stream: Any) -> None:
         # `take` would acknowledge a batch even when its events were never delivered.
         async for events in stream.noack_take(BATCH_SIZE, within=BATCH_SECONDS):
             try:
@@ -65,7 +67,7 @@ def add_tagging_agent(
 
 def _as_message(event: faust.EventT) -> Message:
     record = event.message
-    headers = list(record.headers or ()) or None
+    headers: Any = list(record.headers or ()) or None
     return Message(record.topic, record.partition, record.offset, record.key, record.value, headers)
 
 
