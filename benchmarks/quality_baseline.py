@@ -9,7 +9,9 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 TREES = 300
-PARAMETERS = {"objective": "binary", "num_leaves": 15, "learning_rate": 0.03, "verbose": -1}
+PARAMETERS = {"objective": "binary", "num_leaves": 15, "verbose": -1}
+# Unclear titles are few, so that model overfits sooner.
+LEARNING_RATES = {"clarity": 0.008, "conciseness": 0.025}
 _WORD = re.compile(r"\w+")
 
 
@@ -23,11 +25,11 @@ class QualityBaseline:
         table = self._features(titles)
         self.boosters = [
             lightgbm.train(
-                PARAMETERS | {"seed": seed, "num_threads": 1},
+                PARAMETERS | {"learning_rate": rate, "seed": seed, "num_threads": 1},
                 lightgbm.Dataset(table, [row[target] for row in rows]),
                 TREES,
             )
-            for target in ("clarity", "conciseness")
+            for target, rate in LEARNING_RATES.items()
         ]
 
     def predict(self, titles: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -20,7 +20,7 @@ def text_vectors(texts: Tokens, known: WordVectors) -> Array:
 
 
 @compiled
-def _dot(left: Array, left_row: int, right: Array, right_row: int) -> float:
+def _dot(left: Array, left_row: int, right: Array, right_row: int) -> np.float32:
     total = np.float32(0)
     for axis in range(left.shape[1]):
         total += left[left_row, axis] * right[right_row, axis]

@@ -23,7 +23,7 @@ class TitleTerms(NamedTuple):
 
 
 @compiled
-def _bucket(key: np.uint64) -> int:
+def _bucket(key: np.uint64) -> np.int64:
     return np.int64(key >> np.uint64(8)) & (TERM_COUNT - 1)
 
 

@@ -30,7 +30,7 @@ class Findings(NamedTuple):
     """
 
     table: Array
-    count: Array
+    size: Array
 
     @classmethod
     def with_room(cls, rows: int) -> "Findings":
@@ -40,5 +40,5 @@ class Findings(NamedTuple):
 @compiled
 def note(found: Findings, row: tuple[int, int, int, int, int, int]) -> None:
     for column in range(6):
-        found.table[found.count[0], column] = row[column]
-    found.count[0] += 1
+        found.table[found.size[0], column] = row[column]
+    found.size[0] += 1

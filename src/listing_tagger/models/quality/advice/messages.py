@@ -63,7 +63,7 @@ def _findings(
     wording.find_wording(found, words, layout)
     typography.find_capitals(found, words, layout, rules.max_capitals)
     typography.find_symbols(found, text, words, layout, rules.is_banned, character_tables()[0])
-    table = found.table[: found.count[0]]
+    table = found.table[: found.size[0]]
     if len(table):
         table[:, 2:4] -= text.rows[table[:, :1]]
     return table.tolist()

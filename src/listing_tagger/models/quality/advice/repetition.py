@@ -54,12 +54,12 @@ def find_repetition(
             if repeats[word] == 0 and _is_overused(words, layout.gaps, word, end, max_repeats):
                 _note_mentions(found, words, layout, title, word)
             if restatements[word] == 0 and words.kinds[word] & NOUN and senses[word] >= 0:
-                before = found.count[0]
+                before = found.size[0]
                 for other in range(word, end):
                     if senses[other] == senses[word] and repeats[other] == 0:
                         note(found, (title, SYNONYMS, begins[other], ends[other], word, KEEP))
-                if found.count[0] - before <= max_synonyms:
-                    found.count[0] = before
+                if found.size[0] - before <= max_synonyms:
+                    found.size[0] = before
 
 
 @compiled

@@ -47,15 +47,15 @@ def find_capitals(found: Findings, words: Words, layout: Layout, max_share: floa
                 letters += words.starts[word + 1] - words.starts[word]
         if capitals <= max_share * letters:
             continue
-        before, is_ordinary = found.count[0], False
+        before, is_ordinary = found.size[0], False
         for word in range(first, end):
             if _is_shouted(words, layout, word, first, end):
                 is_ordinary |= words.kinds[word] & ORDINARY > 0
                 edit = LOWER if word > first and words.kinds[word] & FUNCTION_WORD else CAPITALISE
                 note(found, (title, CAPITALS, layout.begins[word], layout.ends[word], 0, edit))
         # One or two unknown words in capitals are more likely a brand and a model.
-        if found.count[0] - before < (2 if is_ordinary else 3):
-            found.count[0] = before
+        if found.size[0] - before < (2 if is_ordinary else 3):
+            found.size[0] = before
 
 
 @compiled
