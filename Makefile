@@ -9,10 +9,10 @@ COMPILE := $(UV) pip compile pyproject.toml --universal --python-version 3.11 --
 
 .PHONY: demo test lint benchmark lock
 
-demo: $(VENV)/demo.installed
+demo: $(VENV)/demo.installed $(VENV)/loops.current
 	$(BIN)/listing-tagger demo
 
-test: $(VENV)/test.installed
+test: $(VENV)/test.installed $(VENV)/loops.current
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/test.installed
@@ -21,7 +21,7 @@ lint: $(VENV)/test.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/benchmark.installed
+benchmark: $(VENV)/benchmark.installed $(VENV)/loops.current
 	$(BIN)/python -m benchmarks.speed $(DATA)
 
 # The other lists are held to the widest one, so that every set-up runs the same versions.
@@ -33,6 +33,11 @@ lock: $(UV)
 
 $(VENV)/%.installed: requirements/%.txt pyproject.toml $(UV)
 	$(UV) pip install --quiet --python $(VENV) --requirement $< --editable .
+	touch $@
+
+# numba's cache of a loop does not notice a change to one that it calls in another file.
+$(VENV)/loops.current: $(shell grep -rl --include='*.py' -e @compiled -e @intrinsic src) | $(UV)
+	find src -name '*.nb[ic]' -delete
 	touch $@
 
 $(UV):

@@ -3,8 +3,9 @@
 import numpy as np
 from msgspec.structs import replace
 
-from listing_tagger.events import Listing
+from listing_tagger.events import MAX_TITLE_LENGTH, Listing
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.featurizers.text import tokenize
 from listing_tagger.models.category.acceptance import Acceptance
 from listing_tagger.models.category.forests.level import ForestMembers
 from listing_tagger.models.category.linear.level import LinearMembers
@@ -15,6 +16,8 @@ from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Part
 
 FirstLevel = LinearMembers | ForestMembers
+
+_MOST_WORDS_EXPLAINED = 50
 
 
 class Stack(Part):
@@ -42,10 +45,11 @@ class CategoryModel(Part):
 
     def explain(self, listing: Listing) -> list[tuple[str, float]]:
         """How far the best path's probability falls without each word of the title."""
-        words = listing.title.split()
-        distinct = list(dict.fromkeys(word.casefold() for word in words))
-        titles = [" ".join(w for w in words if w.casefold() != gone) for gone in distinct]
-        variants = [listing, *(replace(listing, title=title) for title in titles)]
+        tokens = tokenize([listing.title])
+        words = [tokens.word(index) for index in range(len(tokens.hashes))]
+        distinct = list(dict.fromkeys(words))[:_MOST_WORDS_EXPLAINED]
+        titles = [" ".join(word for word in words if word != gone) for gone in distinct]
+        variants = [listing, *(replace(listing, title=t[:MAX_TITLE_LENGTH]) for t in titles)]
         predicted = self.predict(Batch(variants))
         is_best = predicted.candidates == predicted.candidates[0, 0]
         with_all, *without = (predicted.probabilities * is_best).sum(axis=1).tolist()

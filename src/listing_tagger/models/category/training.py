@@ -34,7 +34,7 @@ def fit_category(
     rows = TrainingRows.of(batch, paths, folds, taxonomy, seed)
 
     first_level, shortlist = _cross_fit_first_level(
-        rows, _word_vectors(batch, recipe, seed), recipe
+        rows, word_vectors_for(batch, recipe, seed), recipe
     )
     with step("Categories: fitting the second level"):
         context = listing_context(rows.batch, shortlist.unknown_word_rate)
@@ -74,7 +74,7 @@ def _encoder(recipe: CategoryRecipe) -> Encoder | None:
     return Encoder.fetch(settings.encoder, settings.most_tokens) if settings else None
 
 
-def _word_vectors(batch: Batch, recipe: CategoryRecipe, seed: int) -> WordVectors | None:
+def word_vectors_for(batch: Batch, recipe: CategoryRecipe, seed: int) -> WordVectors | None:
     level = recipe.first_level
     if isinstance(level, LinearLevel) and not any(
         VECTOR_BLOCKS & member.features.keys() for member in level.members.values()

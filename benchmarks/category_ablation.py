@@ -1,0 +1,65 @@
+"""What each member of `fast`, and its second level, add to top-1 accuracy on the dev parts.
+
+python -m benchmarks.category_ablation DATA_DIR
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.category import SMALL_SETS, read_labels
+from listing_tagger.featurizers.batch import Batch
+from listing_tagger.models.category.linear.training import cross_fit_linear
+from listing_tagger.models.category.ranker import listing_context
+from listing_tagger.models.category.ranker_training import fit_ranker
+from listing_tagger.models.category.rows import TrainingRows
+from listing_tagger.models.category.training import word_vectors_for
+from listing_tagger.models.recipe import load_recipe
+from listing_tagger.models.stacking import assign_folds
+from listing_tagger.models.taxonomy import Taxonomy
+
+
+def ablate(data, name):
+    """Every row ranks the same shortlists, which the path-wise member proposes."""
+    whole = load_recipe("fast")
+    recipe, size = whole.category, whole.category.ranker.candidates
+    batch, dev = (Batch(read_labels(data, name, part)) for part in ("train", "dev"))
+    paths = sorted({row.category for row in batch.listings})
+    taxonomy = Taxonomy(paths, [None] * len(paths))
+    true, dev_true = (taxonomy.numbers([row.category for row in b.listings]) for b in (batch, dev))
+    rows = TrainingRows.of(batch, true, assign_folds(batch.titles, whole.folds), taxonomy, 0)
+    words = word_vectors_for(batch, recipe, 0)
+    members, held_out = cross_fit_linear(rows, recipe.first_level, words, size)
+    shortlist = members.shortlist(dev, size)
+    context = listing_context(rows.batch, held_out.unknown_word_rate)
+    dev_context = listing_context(dev, shortlist.unknown_word_rate)
+    owners = np.array(members.opinions)
+
+    def top_1(scores):
+        best = np.take_along_axis(shortlist.paths, scores.argmax(axis=1)[:, None], axis=1)[:, 0]
+        return 100 * np.mean((best == dev_true) & shortlist.recognised)
+
+    def ranked(kept):
+        is_true = held_out.paths == rows.paths[:, None]
+        ranker = fit_ranker(held_out.opinions[:, :, kept], context, is_true, recipe.ranker, 0)
+        return top_1(ranker.probabilities(shortlist.opinions[:, :, kept].copy(), dev_context))
+
+    stack = ranked(owners != "")
+    cells = {"the stack": f"{stack:.1f}"}
+    for member in recipe.first_level.members:
+        alone = top_1(shortlist.opinions[:, :, owners == member].sum(axis=2))
+        cells[member] = f"{alone:.1f} ({stack - ranked(owners != member):+.1f})"
+    return cells
+
+
+def main():
+    columns = [ablate(Path(sys.argv[1]), name) for name in SMALL_SETS]
+    print("| Alone (what the stack loses without it) |", " | ".join(SMALL_SETS), "|")
+    print("|---" * (1 + len(SMALL_SETS)) + "|")
+    for row in columns[0]:
+        print(f"| {row} |", " | ".join(column[row] for column in columns), "|")
+
+
+if __name__ == "__main__":
+    main()
