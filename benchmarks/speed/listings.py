@@ -1,8 +1,8 @@
 """As many listings as a benchmark needs, none of which a model or a cache has seen.
 
 Each starts as a random dev row. A word of another dev title goes into its title, and each word
-that the train part lacks gets new last letters. So no listing repeats, and unknown words are as
-frequent as in the dev part, however long a worker has been running.
+that the train part lacks gets new last letters. So no listing repeats, and unknown words stay about
+as frequent as in the dev part, however long a worker has been running.
 """
 
 import random
