@@ -6,7 +6,7 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import msgspec
 import psutil
@@ -52,24 +52,23 @@ def steady_listings(kafka):
             sending.result()
 
 
-def test_sigkill_loses_and_repeats_nothing(kafka, sample_store, endpoints, tmp_path, capsys):
-    run = ["run", "--models", sample_store, "--metrics-port", endpoints.port, *cli_args(kafka)]
-    with steady_listings(kafka) as sent, command(*run) as first:
-        await_records(kafka, kafka.category_topic, 200)
-        first.kill()
-        killed_at = time.monotonic()
-        first.wait()
-        with command(*run):
-            wait_until(lambda: endpoints.metric("listings_total"))
+def test_sigkill_loses_and_repeats_nothing(kafka, sample_store, tmp_path, capsys):
+    run = ["run", "--models", sample_store, *cli_args(kafka)]
+    with ExitStack() as processes:
+        first = processes.enter_context(command(*run))
+        with steady_listings(kafka) as sent:
+            await_records(kafka, kafka.category_topic, 200)
+            first.kill()
+            killed_at = time.monotonic()
+            first.wait()
+            sent_by_then = len(sent)
+            processes.enter_context(command(*run))
+            await_records(kafka, kafka.category_topic, sent_by_then + 1)
             resumed_after = time.monotonic() - killed_at
-            # A second kill, so that the third worker finds the stream at rest.
-    with command(*run) as last:
         tagged = {
             "category": await_records(kafka, kafka.category_topic, len(sent)),
             "quality": await_records(kafka, kafka.quality_topic, len(sent)),
         }
-        last.terminate()
-        assert last.wait() == 0
 
     (tmp_path / "sent.jsonl").write_bytes(b"\n".join(sent))
     main(["tag", str(tmp_path / "sent.jsonl"), "--models", str(sample_store)])

@@ -98,8 +98,14 @@ def _why_unreachable(errors: list[KafkaError], config: Config) -> str:
             "Check --ssl-ca, and for mutual TLS --ssl-certificate and --ssl-key."
         )
     reason = reasons.get(KafkaError._RESOLVE) or reasons.get(KafkaError._TRANSPORT, "no answer")
+    protocol = config["security.protocol"].lower()
+    # Under TLS 1.3, a broker that wants a client certificate just hangs up.
+    hint = (
+        "and for mutual TLS --ssl-certificate and --ssl-key"
+        if protocol.endswith("ssl")
+        else "or start a local Kafka with `listing-tagger broker`"
+    )
     return (
-        f"Cannot reach Kafka at {servers} over {config['security.protocol']}: {reason}. "
-        "Check --bootstrap-servers and --security-protocol, "
-        "or start a local Kafka with `listing-tagger broker`."
+        f"Cannot reach Kafka at {servers} over {protocol}: {reason}. "
+        f"Check --bootstrap-servers and --security-protocol, {hint}."
     )

@@ -85,3 +85,5 @@ class TaggingLoop:
             reason = error.args[0].str()
         logger.warning("Going back to the last commit. %s", reason)
         self.intake.in_place = False
+        if not self.intake.connected:
+            self.monitor.idle()  # Restarting a worker would not bring the brokers back.

@@ -7,7 +7,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from listing_tagger.errors import UserError
 
-_ACLS = "Grant this user the ACLs that docs/streaming.md lists."
+_ACLS = "Grant this user the ACLs that docs/clusters.md lists."
 _SIZE = (
     "Allow this user DescribeConfigs on the output topics, or give their max.message.bytes "
     "as --kafka-option producer.message.max.bytes=BYTES."

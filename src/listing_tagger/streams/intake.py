@@ -48,7 +48,7 @@ class Intake:
         self._committed: Offsets = {}
         self._caught_up: set[int] = set()
         self._out_of_range = False
-        self._connected = True
+        self.connected = True
         self._consumer = make_consumer(
             settings,
             settings.group,
@@ -59,7 +59,7 @@ class Intake:
         )
 
     def poll(self) -> Batch:
-        if not self._connected:
+        if not self.connected:
             with suppress(KafkaException):
                 self._consumer.list_topics(self.topic, timeout=1)
                 self._set_connected(True)
@@ -156,9 +156,9 @@ class Intake:
             logger.warning("Kafka: %s", error.str())
 
     def _set_connected(self, connected: bool) -> None:
-        if connected != self._connected:
+        if connected != self.connected:
             logger.warning("Kafka is back" if connected else "No broker answers. Waiting for one")
-        self._connected = connected
+        self.connected = connected
         self._monitor.connected(connected)
 
     def _named(self, partitions: Iterable[int]) -> list[TopicPartition]:

@@ -9,6 +9,7 @@ from confluent_kafka.cimpl import NewTopic
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.clients import REQUEST_SECONDS, connect
+from listing_tagger.streams.failures import explained
 from listing_tagger.streams.settings import KafkaSettings
 
 logger = logging.getLogger(__name__)
@@ -18,6 +19,7 @@ KEEP_EVERYTHING = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.
 _THIRTY_DAYS_MS = str(30 * 24 * 3_600_000)
 
 
+@explained()
 def ensure_topics(settings: KafkaSettings, *topics: str) -> AdminClient:
     """Connects, and creates those of `topics` that are missing. Every command starts here."""
     admin = connect(settings)
