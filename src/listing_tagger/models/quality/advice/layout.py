@@ -30,6 +30,7 @@ _GAP_BITS[list(b"-%")] = HYPHEN
 _GAP_BITS[list(b"()[],;|!")] = BLANK | OTHER_MARK
 _GAP_BITS[127] = BLANK | OTHER_MARK  # It stands for every mark past ASCII.
 _AMPERSAND, _SEMICOLON, _HASH, _OPEN = b"&;#<"
+MARKUP_OPENERS = _OPEN, _AMPERSAND
 _LONGEST_ENTITY = 10
 
 

@@ -43,23 +43,24 @@ def find_repetition(
     max_repeats: int,
     max_synonyms: int,
 ) -> None:
-    begins, ends, _, _ = layout
-    senses = words.senses
+    begins, ends, gaps, _ = layout
+    stems, senses = words.stems, words.senses
     for title in range(len(words.rows) - 1):
         end = words.rows[title + 1]
-        most = 0
         for word in range(words.rows[title], end):
-            most = max(most, restatements[word])
-        for word in range(words.rows[title], end if most else 0):
-            if repeats[word] == 0 and _is_overused(words, layout.gaps, word, end, max_repeats):
+            if repeats[word] > 0:
+                continue
+            mentions = synonyms = 0
+            for other in range(word, end):
+                mentions += stems[other] == stems[word]
+                synonyms += (senses[other] == senses[word]) & (repeats[other] == 0)
+            if mentions > 1 and _is_overused(words, gaps, word, end, max_repeats):
                 _note_mentions(found, words, layout, title, word)
-            if restatements[word] == 0 and words.kinds[word] & NOUN and senses[word] >= 0:
-                before = found.size[0]
+            opens_a_sense = senses[word] >= 0 and restatements[word] == 0
+            if opens_a_sense and synonyms > max_synonyms and words.kinds[word] & NOUN:
                 for other in range(word, end):
                     if senses[other] == senses[word] and repeats[other] == 0:
                         note(found, (title, SYNONYMS, begins[other], ends[other], word, KEEP))
-                if found.size[0] - before <= max_synonyms:
-                    found.size[0] = before
 
 
 @compiled
@@ -67,10 +68,9 @@ def _is_overused(words: Words, gaps: Array, word: int, end: int, max_repeats: in
     mentions, latest, stutters = 0, -2, False
     for other in range(word, end):
         if words.stems[other] == words.stems[word] and _is_countable(words, other):
-            # "Bora Bora" and "Pom Pom" are names; "Mouse Mouse" is a slip.
-            stutters |= (
-                latest == other - 1 and gaps[other] == BLANK and words.kinds[other] & NOUN > 0
-            )
+            # "Mouse Mouse" is a slip, but "Pom Pom" is a name, as is "'Pen Pen'" in quotes.
+            if latest == other - 1 and gaps[other] == gaps[latest] == BLANK:
+                stutters |= words.kinds[other] & NOUN > 0
             mentions, latest = mentions + 1, other
     return stutters or mentions > max_repeats
 
@@ -116,11 +116,14 @@ def _is_spare(words: Words, gaps: Array, word: int, earlier: int, first: int, en
     if words.repairs[earlier] >= 0 or extra_letters > 2:
         return False
     if earlier == word - 1:
-        return True
+        return gaps[earlier] == BLANK
     # "Leather" still describes the product once its noun is gone, but "Work" does not, and
     # a "Steamer Basket" is not a "Basket".
-    ends_a_phrase = is_last or gaps[word + 1] != BLANK or _stands_alone(words, word + 1, word)
-    if not (kinds[word] & NOUN and ends_a_phrase and _stands_alone(words, word - 1, word)):
+    if is_last or gaps[word + 1] != BLANK:
+        is_covered = word - earlier == 2
+    else:
+        is_covered = _stands_alone(words, word + 1, word)
+    if not (kinds[word] & NOUN and is_covered and _stands_alone(words, word - 1, word)):
         return False
     # In another clause, or in a set, it may be another product: "Table with Glass Table".
     for other in range(first, end):

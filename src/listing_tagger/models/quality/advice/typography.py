@@ -25,6 +25,7 @@ from listing_tagger.models.quality.advice.findings import (
 )
 from listing_tagger.models.quality.advice.layout import (
     BLANK,
+    MARKUP_OPENERS,
     Layout,
     kind_at,
     past_markup,
@@ -89,8 +90,9 @@ def find_symbols(
         start, end = titles.rows[title], titles.rows[title + 1]
         at = start
         while at < end:
-            begin = at
-            at = max(at + 1, past_markup(points, at, end, kinds))
+            begin, at = at, at + 1
+            if points[begin] in MARKUP_OPENERS:
+                at = max(at, past_markup(points, begin, end, kinds))
             if at > begin + 1 or not banned[min(points[begin], last)]:
                 continue
             is_ornament = _is_ornament(points[begin])

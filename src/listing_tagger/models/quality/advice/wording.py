@@ -80,9 +80,11 @@ def _check_promotion(found: Findings, words: Words, layout: Layout, title: int, 
         if gaps[part] & OTHER_MARK or words.kinds[part] & BRAND or lacks_percent:
             return
         is_free &= words.digits[part - 1] == 0
-    # Cutting the phrase must not break a compound, or strand a "with" beside it.
+    # Cutting the phrase must not break a compound, strand a "with", or join two like words.
     for neighbour, gap in ((word - 1, word), (stop, stop)):
         if words.rows[title] <= neighbour < words.rows[title + 1]:
             is_free &= gaps[gap] & BLANK > 0
             is_free &= gaps[gap] != BLANK or words.kinds[neighbour] & FUNCTION_WORD == 0
+    if words.rows[title] < word and stop < words.rows[title + 1]:
+        is_free &= words.stems[word - 1] != words.stems[stop]
     note(found, (title, PROMOTIONAL, begins[word], ends[stop - 1], 0, CUT if is_free else KEEP))
