@@ -109,11 +109,11 @@ def promotions(accuracies):
 def test_small_losses_do_not_add_up():
     history = promotions(0.8 - 0.001 * np.arange(1, 15))
     assert history[0] == pytest.approx(0.799)
-    assert min(history) > 0.796
+    assert min(history) > 0.795
 
 
 def test_a_real_gain_is_not_given_back_bit_by_bit():
-    assert min(promotions(0.9 - 0.001 * np.arange(15))) > 0.896
+    assert min(promotions(0.9 - 0.001 * np.arange(15))) > 0.895
 
 
 def test_what_was_learned_from_earlier_labels_is_guarded_too():

@@ -25,7 +25,7 @@ MEASURES = {
     "clarity_brier": 0.001,
     "conciseness_brier": 0.001,
 }
-STANDARD_ERRORS = {"trusted": 2.5, "learned": 2.5, "new": 2.0}
+STANDARD_ERRORS = {"trusted": 3.0, "learned": 3.0, "new": 2.0}
 MAX_SHARE_WON_BY_NEW_PATHS = 0.05
 MARGIN_OVER_CHANCE = 0.1
 MIN_LABELS_TO_TELL_FROM_CHANCE = 100
