@@ -9,12 +9,11 @@ from listing_tagger import Listing
 from listing_tagger.errors import UserError
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.text import tokenize
-from listing_tagger.featurizers.title.glossary import WordLists
-from listing_tagger.featurizers.title.words import Lexicon
+from listing_tagger.featurizers.title.lexicon_training import learn_lexicon
 from listing_tagger.models.quality.advice.messages import advise
 from listing_tagger.models.quality.rules import TitleRules
 
-LEXICON = Lexicon.learn(tokenize([]), [], WordLists())
+LEXICON = learn_lexicon(tokenize([]), [], {})
 RULES = TitleRules()
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=400)
 

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-import msgspec
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
@@ -14,7 +13,25 @@ from listing_tagger.featurizers.text import Tokens, mix, tokenize
 from listing_tagger.featurizers.vocabulary import Vocabulary, find
 from listing_tagger.parts import Array, Part
 
-# One bit for each field of WordLists, in order, then one for the start of a longer phrase.
+ListName = Literal[
+    "colours",
+    "materials",
+    "genders",
+    "brands",
+    "units",
+    "adjectives",
+    "function_words",
+    "promotions",
+    "nouns",
+    "synonyms",
+    "bundles",
+    "abbreviations",
+    "acronyms",
+]
+WordLists = dict[ListName, list[str]]
+"""A user's additions to the files in `words/`: lines of phrases parted by commas."""
+
+# One bit for each list, in order, then one for the start of a longer phrase.
 (
     COLOUR,
     MATERIAL,
@@ -33,32 +50,15 @@ from listing_tagger.parts import Array, Part
 ) = (1 << bit for bit in range(14))
 
 
-class WordLists(msgspec.Struct, forbid_unknown_fields=True):
-    """A user's additions to the files in `words/`: lines of phrases parted by commas."""
-
-    colours: list[str] = []
-    materials: list[str] = []
-    genders: list[str] = []
-    brands: list[str] = []
-    units: list[str] = []
-    adjectives: list[str] = []
-    function_words: list[str] = []
-    promotions: list[str] = []
-    nouns: list[str] = []
-    synonyms: list[str] = []
-    bundles: list[str] = []
-    abbreviations: list[str] = []
-    acronyms: list[str] = []
-
-    def lines(self) -> Iterator[tuple[int, list[str]]]:
-        """The kind and the phrases of each line, built in or added."""
-        for bit, name in enumerate(self.__struct_fields__):
-            built_in = (Path(__file__).parent / "words" / f"{name}.txt").read_text("utf-8")
-            kind = SYNONYM | NOUN if name == "synonyms" else 1 << bit
-            for line in [*built_in.splitlines(), *getattr(self, name)]:
-                if not line.startswith("#"):
-                    phrases = [phrase.strip() for phrase in line.split(",")]
-                    yield kind, phrases + (list(map(_plural, phrases)) if kind & NOUN else [])
+def list_lines(additions: WordLists) -> Iterator[tuple[int, list[str]]]:
+    """The kind and the phrases of each line, built in or added."""
+    for bit, name in enumerate(get_args(ListName)):
+        built_in = (Path(__file__).parent / "words" / f"{name}.txt").read_text("utf-8")
+        kind = SYNONYM | NOUN if name == "synonyms" else 1 << bit
+        for line in [*built_in.splitlines(), *additions.get(name, [])]:
+            if not line.startswith("#"):
+                phrases = [phrase.strip() for phrase in line.split(",")]
+                yield kind, phrases + (list(map(_plural, phrases)) if kind & NOUN else [])
 
 
 class Marks(NamedTuple):
@@ -79,7 +79,7 @@ class Glossary(Part):
 
     @classmethod
     def of(cls, lists: WordLists) -> "Glossary":
-        lines = list(lists.lines())
+        lines = list(list_lines(lists))
         tokens = tokenize([phrase for _, phrases in lines for phrase in phrases])
         keys = iter(_prefix_keys(tokens))
         kinds: dict[int, int] = defaultdict(int)

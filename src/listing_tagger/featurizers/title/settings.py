@@ -22,4 +22,4 @@ class FeatureSettings(msgspec.Struct, forbid_unknown_fields=True):
     vectors_file: str | None = None
     """Or word vectors in word2vec's format."""
     rates: dict[str, Annotated[float, msgspec.Meta(gt=0, lt=1e12)]] = {}
-    words: WordLists = msgspec.field(default_factory=WordLists)
+    words: WordLists = {}

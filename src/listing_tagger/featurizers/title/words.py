@@ -1,20 +1,15 @@
 """The words of titles, with what the word lists and the speller know of each."""
 
-import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix, tokenize
-from listing_tagger.featurizers.title.glossary import NOUN, Glossary, WordLists
-from listing_tagger.featurizers.title.spelling import Speller
+from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix
+from listing_tagger.featurizers.title.glossary import NOUN, Glossary
 from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.parts import Array, Part
 
-# "Rugs & Floor Mats" gives "Rugs" and "Mats". Singular names are more often brands or themes.
-_PLURAL_HEAD = re.compile(r"\b[a-z]{2,}[^\W\dsiu]s(?=\s*(?:$|[&,/]|and\b))", re.IGNORECASE)
 _0, _9, _E, _H, _I, _S, _X, _Y = b"09ehisxy"
 
 
@@ -36,6 +31,21 @@ class Words(NamedTuple):
     """For a misspelt word, the number of the right one in the speller; otherwise -1."""
 
 
+class Speller(Part):
+    variants: Vocabulary
+    targets: Array
+    """For each variant, the number of the word that it stands for."""
+    words: list[str]
+    hashes: Array
+    misspelling_count: int
+    """The variants past this number are abbreviations."""
+
+    def inspect(self, tokens: Tokens) -> tuple[Array, Array, Array, Array]:
+        """The `hashes`, `stems`, `digits` and `repairs` of `Words`."""
+        variants = self.variants.numbers(tokens.hashes)
+        return _inspect(*tokens[:3], variants, self.targets, self.hashes, self.misspelling_count)
+
+
 class Lexicon(Part):
     """What a catalogue teaches of words, with or without grades."""
 
@@ -43,31 +53,12 @@ class Lexicon(Part):
     nouns: Vocabulary
     """The stems of the products that the names of its categories mention."""
 
-    @classmethod
-    def learn(cls, titles: Tokens, category_names: Iterable[str], lists: WordLists) -> "Lexicon":
-        speller = Speller.learn(titles, lists)
-        heads = [head for name in category_names for head in _PLURAL_HEAD.findall(name)]
-        stems = _inspected(tokenize(heads), speller)[1]
-        return cls(speller, Vocabulary.of(np.unique(stems)))
-
     def annotate(self, tokens: Tokens, glossary: Glossary) -> Words:
-        hashes, stems, digits, repairs = _inspected(tokens, self.speller)
+        hashes, stems, digits, repairs = self.speller.inspect(tokens)
         repaired = Tokens(tokens.letters, tokens.starts, hashes, tokens.rows)
         kinds, senses, lengths = glossary.mark(repaired)
         kinds[(kinds == 0) & (self.nouns.numbers(stems) >= 0)] = NOUN
         return Words(*repaired, kinds, senses, lengths, stems, digits, repairs)
-
-
-def _inspected(tokens: Tokens, speller: Speller) -> tuple[Array, Array, Array, Array]:
-    return _inspect(
-        tokens.letters,
-        tokens.starts,
-        tokens.hashes,
-        speller.variants.numbers(tokens.hashes),
-        speller.targets,
-        speller.hashes,
-        speller.misspelling_count,
-    )
 
 
 @compiled

@@ -46,7 +46,7 @@ class TitleRules(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     banned_symbols: str = "!?^¬¦" + LOST_CHARACTER
     ban_emoji: bool = True
     ignore: frozenset[IssueCode] = frozenset()
-    words: WordLists = msgspec.field(default_factory=WordLists)
+    words: WordLists = {}
 
     def __post_init__(self) -> None:
         if self.min_length > self.max_length:

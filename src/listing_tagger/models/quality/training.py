@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.featurizers.title.lexicon_training import learn_lexicon
 from listing_tagger.featurizers.title.settings import FeatureSettings
 from listing_tagger.featurizers.title.training import fit_featurizer
-from listing_tagger.featurizers.title.words import Lexicon
 from listing_tagger.featurizers.word_vector_training import Pretrained, read_pretrained
 from listing_tagger.models.encoder import Encoder
 from listing_tagger.models.predictions import CategoryPredictions
@@ -55,7 +55,7 @@ def fit_quality(
     """NaN marks a missing grade. Every row gets an out-of-sample clarity and conciseness."""
     with step("Quality: learning the catalogue's words"):
         names = {node[-1] for node in taxonomy.nodes}
-        lexicon = Lexicon.learn(batch.titles, names, recipe.features.words)
+        lexicon = learn_lexicon(batch.titles, names, recipe.features.words)
 
     shuffled = np.random.default_rng(seed).permutation(len(batch))
     has_grade = np.isfinite(clarity) | np.isfinite(conciseness)

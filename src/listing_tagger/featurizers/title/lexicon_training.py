@@ -1,16 +1,20 @@
-"""Misspellings of a catalogue's common words, listed at training so that serving only looks up."""
+"""Learns a catalogue's product nouns, and lists misspellings so that serving only looks up."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import numpy as np
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import extractOne
+from spellchecker import SpellChecker
 
 from listing_tagger.featurizers.text import Tokens, tokenize
-from listing_tagger.featurizers.title.glossary import ABBREVIATION, WordLists
+from listing_tagger.featurizers.title.glossary import ABBREVIATION, WordLists, list_lines
+from listing_tagger.featurizers.title.words import Lexicon, Speller
 from listing_tagger.featurizers.vocabulary import Vocabulary
-from listing_tagger.parts import Array, Part
+from listing_tagger.parts import Array
 
 COMMON_COUNT = 10
 MOST_TARGETS = 4_000
@@ -19,60 +23,54 @@ MOST_RARE_WORDS = 20_000
 _CHECKED = re.compile("[a-z]{6,24}")
 _SUFFIX = re.compile("(ers?|s)$")
 _VOWELS = "aeiou"
+# "Rugs & Floor Mats" gives "Rugs" and "Mats". Singular names are more often brands or themes.
+_PLURAL_HEAD = re.compile(r"\b[a-z]{2,}[^\W\dsiu]s(?=\s*(?:$|[&,/]|and\b))", re.IGNORECASE)
 
 
-class Speller(Part):
-    variants: Vocabulary
-    targets: Array
-    """For each variant, the number of the word that it stands for."""
-    words: list[str]
-    hashes: Array
-    misspelling_count: int
-    """The variants past this number are abbreviations."""
-
-    @classmethod
-    def learn(cls, titles: Tokens, lists: WordLists) -> "Speller":
-        counts = word_counts(titles)
-        lines = list(lists.lines())
-        listed = {phrase.lower() for _, phrases in lines for phrase in phrases}
-        common = [word for word, count in counts.most_common() if count >= COMMON_COUNT]
-        english = _english_words()
-        targets = [
-            word
-            for word in dict.fromkeys(common + sorted(listed))
-            if _CHECKED.fullmatch(word) and word in english
-        ][:MOST_TARGETS]
-        accepted = english.union(listed, common)
-        rare = [word for word in counts if word not in accepted and _CHECKED.fullmatch(word)]
-
-        # The commonest word is written last, so that it wins a slip that two words share.
-        repairs = {slip: word for word in reversed(targets) for slip in _slips(word)}
-        repairs = _nearest(rare[:MOST_RARE_WORDS], targets) | repairs
-        repairs = {
-            slip: word
-            for slip, word in repairs.items()
-            if slip not in accepted and not _could_be_meant(slip, word, accepted)
-        }
-        expansions = {
-            short.lower(): phrases[0].lower()
-            for kind, phrases in lines
-            for short in phrases[1:]
-            if kind == ABBREVIATION and short.lower() not in repairs
-        }
-        return cls._of(repairs, expansions)
-
-    @classmethod
-    def _of(cls, repairs: dict[str, str], expansions: dict[str, str]) -> "Speller":
-        meanings = repairs | expansions
-        words = sorted(set(meanings.values()))
-        number = {word: index for index, word in enumerate(words)}
-        targets = np.array([number[word] for word in meanings.values()], np.int32)
-        return cls(
-            Vocabulary.of(_hashes(list(meanings))), targets, words, _hashes(words), len(repairs)
-        )
+def learn_lexicon(titles: Tokens, category_names: Iterable[str], lists: WordLists) -> Lexicon:
+    speller = _learn_speller(titles, lists)
+    heads = [head for name in category_names for head in _PLURAL_HEAD.findall(name)]
+    _, stems, _, _ = speller.inspect(tokenize(heads))
+    return Lexicon(speller, Vocabulary.of(np.unique(stems)))
 
 
-def word_counts(tokens: Tokens) -> Counter[str]:
+def _learn_speller(titles: Tokens, lists: WordLists) -> Speller:
+    counts = _word_counts(titles)
+    lines = list(list_lines(lists))
+    listed = {phrase.lower() for _, phrases in lines for phrase in phrases}
+    common = [word for word, count in counts.most_common() if count >= COMMON_COUNT]
+    english = _english_words()
+    targets = [
+        word
+        for word in dict.fromkeys(common + sorted(listed))
+        if _CHECKED.fullmatch(word) and word in english
+    ][:MOST_TARGETS]
+    accepted = english.union(listed, common)
+    rare = [word for word in counts if word not in accepted and _CHECKED.fullmatch(word)]
+
+    # The commonest word is written last, so that it wins a slip that two words share.
+    repairs = {slip: word for word in reversed(targets) for slip in _slips(word)}
+    repairs = _nearest(rare[:MOST_RARE_WORDS], targets) | repairs
+    repairs = {
+        slip: word
+        for slip, word in repairs.items()
+        if slip not in accepted and not _could_be_meant(slip, word, accepted)
+    }
+    expansions = {
+        short.lower(): phrases[0].lower()
+        for kind, phrases in lines
+        for short in phrases[1:]
+        if kind == ABBREVIATION and short.lower() not in repairs
+    }
+    meanings = repairs | expansions
+    words = sorted(set(meanings.values()))
+    number = {word: index for index, word in enumerate(words)}
+    meant = np.array([number[word] for word in meanings.values()], np.int32)
+    variants = Vocabulary.of(_hashes(list(meanings)))
+    return Speller(variants, meant, words, _hashes(words), len(repairs))
+
+
+def _word_counts(tokens: Tokens) -> Counter[str]:
     _, firsts, counts = np.unique(tokens.hashes, return_index=True, return_counts=True)
     return Counter(dict(zip(map(tokens.word, firsts.tolist()), counts.tolist(), strict=True)))
 
@@ -85,8 +83,6 @@ def _hashes(words: list[str]) -> Array:
 
 @cache
 def _english_words() -> frozenset[str]:
-    from spellchecker import SpellChecker
-
     return frozenset(SpellChecker(language="en").word_frequency.keys())
 
 
@@ -115,9 +111,6 @@ def _slips(word: str) -> Iterator[str]:
 
 def _nearest(rare: list[str], targets: list[str]) -> dict[str, str]:
     """The paper's repair: rare words within a small edit distance of a common one."""
-    from rapidfuzz.distance import OSA
-    from rapidfuzz.process import extractOne
-
     by_ends: dict[str, list[str]] = {}
     for word in targets:
         by_ends.setdefault(word[0] + word[-2:], []).append(word)
