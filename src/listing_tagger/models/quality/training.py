@@ -122,8 +122,8 @@ def _can_learn(target: str, grades: Array, folds: Array) -> bool:
     )
     if not enough and len(failed) + len(passed):
         logger.warning(
-            "The %s score will be null: it needs %d graded titles, with %d different ones of each "
-            "grade, and %d pass and %d fail.",
+            "The %s score will be null: it needs %d graded titles, with %d of each grade that are "
+            "not all near-duplicates. There are %d that pass and %d that fail.",
             *(target, FEWEST_GRADES, FEWEST_OF_EACH, len(passed), len(failed)),
         )
     return enough
