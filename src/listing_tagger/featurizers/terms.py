@@ -6,22 +6,25 @@ word that training never saw stands for the character n-grams that spell it.
 """
 
 import zlib
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.featurizers.kinds import TermKind
 from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix
 from listing_tagger.featurizers.vocabulary import Vocabulary, find, first_slot
 from listing_tagger.parts import Array, Part
 
-KINDS = ("title", "pairs", "ends", "description", "brand", "seller_category", "price", "spelling")
-TITLE, PAIRS, ENDS, DESCRIPTION, BRAND, SELLER_CATEGORY, PRICE, SPELLING = range(len(KINDS))
+KINDS = get_args(TermKind)
+TITLE, PAIRS, ENDS, DESCRIPTION, BRAND, BRANDED_WORDS, SELLER_CATEGORY, PRICE, SPELLING = range(9)
 
 MOST_GRAMS = 64
 _SHORTEST_GRAM, _LONGEST_GRAM, _SPELLED_LETTERS = 3, 5, 20
 _PRICE_BANDS = 3
+# Together these bound a listing's terms well below the number of slots.
+_FIELD_WORDS, MOST_DESCRIPTION_WORDS, _SEEN_SLOTS = 100, 1_000, 2_048
 _RECOGNISED_SHARE = 0.5
 
 
@@ -87,72 +90,66 @@ def _occurrences(
     description_words: int,
 ) -> tuple[Array, Array, Array, Array, Array, Array]:
     size = (
-        2 * len(titles.hashes)
+        3 * len(titles.hashes)
         + min(len(descriptions.hashes), description_words * len(prices))
         + len(brands.hashes)
         + len(sellers.hashes)
-        + (2 + _PRICE_BANDS) * len(prices)
+        + (3 + _PRICE_BANDS) * len(prices)
     )
-    keys, words = np.empty(size, np.uint64), np.zeros(size, np.uint64)
-    kinds, tokens = np.empty(size, np.uint8), np.zeros(size, np.int32)
-    repeats, rows = np.ones(size, np.float32), np.zeros(len(prices) + 1, np.int64)
-    seen = np.empty(64, np.int32)
+    keys, words = np.empty(size, np.uint64), np.empty(size, np.uint64)
+    kinds, tokens = np.empty(size, np.uint8), np.empty(size, np.int32)
+    repeats, rows = np.empty(size, np.float32), np.zeros(len(prices) + 1, np.int64)
+    # The terms met lately, by hash. One from before this row counts as an empty slot.
+    seen = np.full(_SEEN_SLOTS, -1, np.int64)
+
+    def add(count: int, row: int, kind: int, value: Any, word: Any = 0, token: int = 0) -> int:
+        key = mix(value, kind)
+        slot = first_slot(key, _SEEN_SLOTS)
+        while seen[slot] >= rows[row] and keys[seen[slot]] != key:
+            slot = (slot + 1) & (_SEEN_SLOTS - 1)
+        if seen[slot] >= rows[row]:
+            # Only in a description: a stuffed title must not count for more than a clean one.
+            repeats[seen[slot]] += kind == DESCRIPTION
+            return count
+        seen[slot], keys[count], kinds[count], repeats[count] = count, key, kind, 1
+        words[count], tokens[count] = word, token
+        return count + 1
+
     count = 0
     for row in range(len(prices)):
-        start = count
-        first, end = titles.rows[row], titles.rows[row + 1]
-        for token in range(first, end):
-            keys[count] = words[count] = titles.hashes[token]
-            kinds[count], tokens[count] = TITLE, token
-            count += 1
-            if token > first:
-                keys[count] = mix(mix(titles.hashes[token - 1], PAIRS), titles.hashes[token])
-                kinds[count] = PAIRS
-                count += 1
-        if end > first:
+        brand = np.uint64(0)
+        for word in _first_words(brands, row, _FIELD_WORDS):
+            count = add(count, row, BRAND, word, word)
+            brand = mix(brand, word)
+        if brand:
+            count = add(count, row, BRAND, brand)
+        title = _first_words(titles, row, _FIELD_WORDS)
+        for at in range(len(title)):
+            count = add(count, row, TITLE, title[at], title[at], titles.rows[row] + at)
+            if at:
+                count = add(count, row, PAIRS, mix(mix(title[at - 1], PAIRS), title[at]))
+            if brand:
+                count = add(count, row, BRANDED_WORDS, mix(brand, title[at]))
+        if len(title):
             # A title tends to open with its brand and close with its noun.
-            keys[count], keys[count + 1] = titles.hashes[first], mix(titles.hashes[end - 1], ENDS)
-            kinds[count : count + 2] = ENDS
-            count += 2
-        for field, kind in (
-            (descriptions, DESCRIPTION),
-            (brands, BRAND),
-            (sellers, SELLER_CATEGORY),
-        ):
-            for word in field.hashes[field.rows[row] : field.rows[row + 1]][:description_words]:
-                keys[count], words[count], kinds[count] = word, word, kind
-                count += 1
+            count = add(count, row, ENDS, title[0])
+            count = add(count, row, ENDS, mix(title[-1], ENDS))
+        for word in _first_words(descriptions, row, description_words):
+            count = add(count, row, DESCRIPTION, word, word)
+        for word in _first_words(sellers, row, _FIELD_WORDS):
+            count = add(count, row, SELLER_CATEGORY, word, word)
         if prices[row] > 0:
             # Overlapping bands, each a doubling wide, so that near prices share terms.
             for band in range(_PRICE_BANDS):
                 level = np.int64(np.log2(prices[row]) + band / _PRICE_BANDS + 2_000)
-                keys[count] = mix(mix(currencies[row], band), level)
-                kinds[count] = PRICE
-                count += 1
-
-        slots = 16
-        while slots < 4 * (count - start):
-            slots *= 2
-        if slots > len(seen):
-            seen = np.empty(slots, np.int32)
-        seen[:slots] = -1
-        written, count = count, start
-        for index in range(start, written):
-            key = mix(keys[index], kinds[index])
-            slot = first_slot(key, slots)
-            while seen[slot] >= 0 and keys[start + seen[slot]] != key:
-                slot = (slot + 1) & (slots - 1)
-            if seen[slot] < 0:
-                seen[slot] = count - start
-                keys[count], kinds[count] = key, kinds[index]
-                words[count], tokens[count] = words[index], tokens[index]
-                count += 1
-            elif kinds[index] == DESCRIPTION:
-                # Only here: a stuffed title must not count for more than a clean one.
-                repeats[start + seen[slot]] += 1
-        words[count:written] = 0
+                count = add(count, row, PRICE, mix(mix(currencies[row], band), level))
         rows[row + 1] = count
     return keys[:count], kinds[:count], repeats[:count], tokens[:count], words[:count], rows
+
+
+@compiled
+def _first_words(field: Tokens, row: int, most: int) -> Array:
+    return field.hashes[field.rows[row] : min(field.rows[row + 1], field.rows[row] + most)]
 
 
 @compiled

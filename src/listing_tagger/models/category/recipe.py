@@ -4,26 +4,15 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from listing_tagger.featurizers.kinds import Representation, TermKind
+from listing_tagger.featurizers.terms import MOST_DESCRIPTION_WORDS
+
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(gt=0, le=1)]
 
 Target = Literal["path", "node", "depth"]
-Representation = Literal["gwbowv", "average_vectors", "bag_of_clusters", "tfidf"]
-FeatureBlock = Literal[
-    "title",
-    "pairs",
-    "ends",
-    "description",
-    "brand",
-    "seller_category",
-    "price",
-    "spelling",
-    "gwbowv",
-    "average_vectors",
-    "bag_of_clusters",
-    "tfidf",
-]
+FeatureBlock = Literal[TermKind, Representation]
 Connectivity = Literal["weak", "strong", "biconnected"]
 
 
@@ -60,7 +49,7 @@ class LinearLevel(Settings, tag_field="kind", tag="linear"):
     members: Annotated[dict[str, LinearMember], Meta(min_length=1)]
     """The first must be path-wise: it proposes the candidates."""
     most_terms: Count = 2_500_000
-    description_words: Count = 200
+    description_words: Annotated[int, Meta(ge=1, le=MOST_DESCRIPTION_WORDS)] = 200
     rarity_power: float = 0.7
 
     def __post_init__(self) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.featurizers.kinds import Representation
 from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.models.category.forests.members import ForestClassifier, GateAndExperts
-from listing_tagger.models.category.recipe import Representation
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.parts import Array, Part
 
