@@ -85,7 +85,7 @@ def replay(
         comparison = compare(kafka, models, request, against, Decoder(Listing, decoding))
         print(*comparison.describe(), sep="\n")
         return
-    backfill = Backfill(kafka, models, workers, rate_limit, title_rules, decoding)
+    backfill = Backfill(kafka, models, workers, title_rules, decoding, rate_limit)
     with stop_on_signals() as stop:
         print(_describe(backfill.run(request, stop)))
 

@@ -4,24 +4,38 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
 
 from confluent_kafka import KafkaException
 
 from listing_tagger.events import Listing
 from listing_tagger.models.tagger import Tagger
 from listing_tagger.streams.answers import answer
-from listing_tagger.streams.decoding import Decoder, RegistryUnavailable
+from listing_tagger.streams.decoding import Decoder, DecodingSettings, RegistryUnavailable
 from listing_tagger.streams.failures import raise_if_lasting
 from listing_tagger.streams.intake import Batch, Intake
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import StageSeconds
 from listing_tagger.streams.outputs import Outputs
+from listing_tagger.streams.settings import KafkaSettings
 from listing_tagger.streams.transactions import Transactions
 
 logger = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class WorkerSettings:
+    """What `run` and `replay` both need to start their workers."""
+
+    kafka: KafkaSettings
+    models: str | Path
+    workers: int = 1
+    title_rules: Path | None = None
+    decoding: DecodingSettings = field(default_factory=DecodingSettings)
 
 
 @dataclass
@@ -61,7 +75,7 @@ class TaggingLoop:
     def _process(self, batch: Batch, tagger: Tagger) -> None:
         parts = answer(batch.messages, self.decoder, tagger, self.outputs) if batch.messages else []
         started = time.perf_counter()
-        records = (record for part in parts for record in part.records)
+        records = chain.from_iterable(part.records for part in parts)
         try:
             producing = self.transactions.commit(records, batch.offsets)
         except KafkaException:

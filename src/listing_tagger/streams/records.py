@@ -31,7 +31,9 @@ def send(producer: Producer, record: Record, partition: int = _BY_KEY) -> None:
     topic, key, value, headers = record
     while True:
         try:
-            return producer.produce(topic, value, key, partition, headers=headers)
+            if headers:
+                return producer.produce(topic, value, key, partition, headers=headers)
+            return producer.produce(topic, value, key, partition)  # A keyword costs half again.
         except BufferError:
             producer.poll(0.05)
 

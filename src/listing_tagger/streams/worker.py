@@ -3,14 +3,13 @@
 import threading
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from listing_tagger.events import Listing
 from listing_tagger.models.store import ModelStore
 from listing_tagger.models.tagger import Tagger
 from listing_tagger.streams.clients import make_producer
-from listing_tagger.streams.consumer import TaggingLoop
-from listing_tagger.streams.decoding import Decoder, DecodingSettings
+from listing_tagger.streams.consumer import TaggingLoop, WorkerSettings
+from listing_tagger.streams.decoding import Decoder
 from listing_tagger.streams.failures import explained
 from listing_tagger.streams.intake import Intake
 from listing_tagger.streams.live_model import LiveModel
@@ -21,7 +20,6 @@ from listing_tagger.streams.monitoring.settings import DriftSettings, MetricsSet
 from listing_tagger.streams.monitoring.workers import WorkerMetrics
 from listing_tagger.streams.outputs import Outputs, prepare_outputs
 from listing_tagger.streams.retraining.triggers import Trigger, send_trigger
-from listing_tagger.streams.settings import KafkaSettings
 from listing_tagger.streams.supervisor import supervise
 from listing_tagger.streams.topics import ensure_topics
 from listing_tagger.streams.transactions import Transactions
@@ -30,12 +28,7 @@ _TRIGGER_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Service:
-    kafka: KafkaSettings
-    models: str | Path
-    workers: int = 1
-    title_rules: Path | None = None
-    decoding: DecodingSettings = field(default_factory=DecodingSettings)
+class Service(WorkerSettings):
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
     drift: DriftSettings = field(default_factory=DriftSettings)
 

@@ -4,10 +4,9 @@ import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -19,8 +18,8 @@ from listing_tagger.events import Listing
 from listing_tagger.models.store import ModelStore
 from listing_tagger.models.tagger import Tagger
 from listing_tagger.streams.answers import answer
-from listing_tagger.streams.consumer import TaggingLoop
-from listing_tagger.streams.decoding import Decoder, DecodingSettings
+from listing_tagger.streams.consumer import TaggingLoop, WorkerSettings
+from listing_tagger.streams.decoding import Decoder
 from listing_tagger.streams.failures import explained
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import Readings
@@ -32,7 +31,6 @@ from listing_tagger.streams.replay.jobs import Job
 from listing_tagger.streams.replay.progress import progress
 from listing_tagger.streams.replay.repair import repair
 from listing_tagger.streams.replay.request import Request
-from listing_tagger.streams.settings import KafkaSettings
 from listing_tagger.streams.supervisor import Work, supervise
 from listing_tagger.streams.topics import ensure_topics
 from listing_tagger.streams.transactions import Transactions
@@ -51,13 +49,9 @@ class Summary(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Backfill:
-    kafka: KafkaSettings
-    models: str | Path
-    workers: int = 1
+class Backfill(WorkerSettings):
     rate: float | None = None
-    title_rules: Path | None = None
-    decoding: DecodingSettings = field(default_factory=DecodingSettings)
+    """Listings a second, over all of this machine's workers."""
 
     def run(self, request: Request, stop: threading.Event) -> Summary:
         """Raises UserError if `stop` is set before the job is finished."""

@@ -53,7 +53,7 @@ def parse_point(text: str) -> Point:
 def resolve(kafka: KafkaSettings, since: str | None, until: str | None, partial: bool) -> Range:
     """With neither end given, all that the topic holds now."""
     first, last = (None if text is None else parse_point(text) for text in (since, until))
-    if type(first) is type(last) and isinstance(first, Time | int) and first >= last:  # type: ignore[operator]
+    if _is_backwards(first, last):
         raise UserError(f"--from {since} is not before --to {until}. Change one of them.")
     bounds = watermarks(kafka, kafka.listings_topic)
     lows = {partition: low for partition, (low, _) in bounds.items()}
@@ -73,6 +73,12 @@ def resolve(kafka: KafkaSettings, since: str | None, until: str | None, partial:
         resolved.start[partition] = min(max(start[partition], low), high)
         resolved.end[partition] = max(min(end[partition], high), resolved.start[partition])
     return resolved
+
+
+def _is_backwards(first: Point | None, last: Point | None) -> bool:
+    if isinstance(first, Time) and isinstance(last, Time):
+        return first >= last
+    return isinstance(first, int) and isinstance(last, int) and first >= last
 
 
 def _offsets(kafka: KafkaSettings, point: Point | None, default: Offsets) -> Offsets:
