@@ -1,5 +1,6 @@
 """A fleet of workers on a cluster, and the things that are done to it."""
 
+import logging
 import os
 import random
 import signal
@@ -15,6 +16,8 @@ from benchmarks.soak import worker
 from listing_tagger.models.store import ModelStore
 from listing_tagger.streams.clients import connect
 from tests.support.streams import cli_args, wait_until
+
+logger = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 180
 
@@ -88,7 +91,10 @@ class Fleet:
             assert all(process.poll() is None for process in self.workers), "a worker crashed"
             group = self._kafka.group
             described = self._admin.describe_consumer_groups([group], request_timeout=2)[group]
-            if described.exception():
+            if error := described.exception():
+                # A client can go on asking a coordinator that has since been replaced.
+                logger.info("Reconnecting after: %s", error)
+                self._admin = connect(self._kafka)
                 return False
             members = {member.client_id for member in described.result().members}
             ours = {f"soak-{process.pid}" for process in self.workers}

@@ -65,7 +65,7 @@ class Transactions:
             producing = time.perf_counter() - started
             self._call(producer.commit_transaction)
         except KafkaException as exception:
-            if exception.args[0].fatal() or not self._aborted(producer):
+            if not (exception.args[0].txn_requires_abort() and self._aborted(producer)):
                 self.close()  # Its successor's claim settles the transaction.
             raise
         return producing

@@ -18,6 +18,7 @@ from listing_tagger.events import Listing
 from listing_tagger.models.store import ModelStore
 from listing_tagger.models.tagger import Tagger
 from listing_tagger.streams.answers import answer
+from listing_tagger.streams.clients import connect
 from listing_tagger.streams.consumer import TaggingLoop, WorkerSettings
 from listing_tagger.streams.decoding import Decoder
 from listing_tagger.streams.failures import explained
@@ -116,18 +117,22 @@ class Backfill(WorkerSettings):
         """The group's offsets say when, as other machines may hold some of the partitions."""
         done, total = threading.Event(), job.range.size()
 
-        def watch(remaining: int) -> None:
+        def watch(admin: AdminClient, remaining: int) -> None:
             try:
                 with progress("Replaying", total, total - remaining) as show:
                     while remaining and not stop.is_set() and not done.wait(0.25):
-                        with suppress(KafkaException):  # The workers report an outage.
+                        try:
                             remaining = jobs.remaining(admin, self.kafka, job)
+                        except KafkaException:
+                            # A client can go on asking a coordinator that has since been replaced.
+                            with suppress(UserError):  # The workers report an outage.
+                                admin = connect(self.kafka)
                         show(total - remaining)
             finally:
                 done.set()
 
         with ThreadPoolExecutor(max_workers=1) as background:
-            watching = background.submit(watch, remaining)
+            watching = background.submit(watch, admin, remaining)
             try:
                 supervise(work, self.workers, done)
             finally:
