@@ -7,6 +7,9 @@ DATA ?= ../shared/data
 COMPILE := $(UV) pip compile pyproject.toml --universal --python-version 3.11 --quiet \
 	--no-annotate --no-header
 
+# The tests start many processes, and each would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint benchmark lock
 
 demo: $(VENV)/demo.installed $(VENV)/loops.current
