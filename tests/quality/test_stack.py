@@ -26,7 +26,7 @@ MEMBERS = {
     "xgboost": {"trees": 20, "features": 20, "parameters": {"max_depth": [2, 3]}},
     "random_forest": {"trees": 10, "features": 40},
     "extra_trees": {"trees": 10},
-    "logistic": {"table": 0.1, "words": 0.2, "characters": 0.1, "vectors": 0.2},
+    "logistic": {"table": 0.1, "words": 0.2, "characters": 0.1},
     "kernel": {"landmarks": 50, "sharpness": 1, "vector_weight": 5, "alpha": 1},
     "lstm": NETWORK | {"units": 8, "marked": True},
     "cnn": NETWORK | {"filters": 8, "widths": [1, 3], "marked": True},

@@ -60,14 +60,6 @@ class TitleFeatures:
     def character_terms(self) -> TitleTerms:
         return TitleTerms(*character_terms(self.words))
 
-    @cached_property
-    def vector_sums(self) -> Array:
-        """What a title says, what it says again, and what it nearly says again."""
-        signs = self.signs
-        weights = [np.full(len(self.numbers), 0.5), signs.restatements > 0, signs.likeness**2]
-        table = np.stack(weights, axis=1, dtype=np.float32)
-        return meaning.weighted_sums(self.numbers, self.words.rows, self.word_vectors, table)
-
     def sequences(self, length: int, marked: bool) -> tuple[Array, Array]:
         """A vector for each title's first words, end to end, and how many each title has.
 

@@ -43,20 +43,6 @@ def summed_vectors(numbers: Array, rows: Array, vectors: Array) -> Array:
 
 
 @compiled
-def weighted_sums(numbers: Array, rows: Array, vectors: Array, weights: Array) -> Array:
-    """For each column of `weights`, the sum of a title's word vectors, side by side."""
-    sums = np.zeros((len(rows) - 1, weights.shape[1], vectors.shape[1]), np.float32)
-    for title in range(len(sums)):
-        for word in range(rows[title], rows[title + 1]):
-            for column in range(weights.shape[1] if numbers[word] >= 0 else 0):
-                for axis in range(vectors.shape[1]):
-                    sums[title, column, axis] += (
-                        weights[word, column] * vectors[numbers[word], axis]
-                    )
-    return sums.reshape(len(sums), weights.shape[1] * vectors.shape[1])
-
-
-@compiled
 def word_similarity(
     words: Words, numbers: Array, repeats: Array, vectors: Array, thresholds: Array
 ) -> tuple[Array, Array]:

@@ -54,7 +54,6 @@ class LogisticRecipe(MemberBase, tag="logistic"):
     table: Weight
     words: Weight = 0
     characters: Weight = 0
-    vectors: Weight = 0
 
 
 class KernelRecipe(MemberBase, tag="kernel"):

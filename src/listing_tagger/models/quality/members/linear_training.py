@@ -22,12 +22,11 @@ def logistic_fitter(recipe: LogisticRecipe, lesson: Lesson) -> Callable[[Array],
         sparse.csr_array(scaler.scale(features.table)),
         _counted(features.word_terms),
         _counted(features.character_terms),
-        sparse.csr_array(features.vector_sums if recipe.vectors else (len(features.table), 0)),
     ]
     # Scaling a block sets how hard the one penalty holds its weights back.
     widths = [block.shape[1] for block in blocks]
-    scales = np.repeat([recipe.table, recipe.words, recipe.characters, recipe.vectors], widths)
-    matrix = sparse.hstack(blocks, format="csr", dtype=np.float32)
+    scales = np.repeat([recipe.table, recipe.words, recipe.characters], widths)
+    matrix = sparse.hstack(blocks, format="csr")
     used = np.flatnonzero((np.bincount(matrix.indices, minlength=len(scales)) > 1) & (scales > 0))
     used = np.union1d(used, [0])  # Titles that are all alike would otherwise leave no column.
     matrix = matrix[:, used] @ sparse.diags_array(scales[used])
@@ -41,13 +40,12 @@ def logistic_fitter(recipe: LogisticRecipe, lesson: Lesson) -> Callable[[Array],
             regression.fit(matrix[graded], lesson.grades[graded, target])
             weights[used, target] = regression.coef_[0] * scales[used]
             bias[target] = regression.intercept_[0]
-        table, words, characters, vectors = np.split(weights, np.cumsum(widths[:-1]))
+        table, words, characters = np.split(weights, np.cumsum(widths[:2]))
         return Logistic(
             scaler,
             Affine.of(table.T, bias),
             words if recipe.words else None,
             characters if recipe.characters else None,
-            Affine.of(vectors.T, np.zeros_like(bias)) if recipe.vectors else None,
         )
 
     return fit

@@ -27,7 +27,6 @@ class Logistic(Part, tag="logistic"):
     words: Array | None
     """Terms × targets, as is `characters`."""
     characters: Array | None
-    vectors: Affine | None = None
 
     def predict(self, features: TitleFeatures) -> Array:
         margins = self.table.apply(self.scaler.scale(features.table))
@@ -35,8 +34,6 @@ class Logistic(Part, tag="logistic"):
             _add_terms(margins, *features.word_terms, self.words)
         if self.characters is not None:
             _add_terms(margins, *features.character_terms, self.characters)
-        if self.vectors is not None:
-            margins += self.vectors.apply(features.vector_sums)
         return sigmoid(margins)
 
 
