@@ -98,9 +98,15 @@ class Fleet:
                 return False
             members = {member.client_id for member in described.result().members}
             ours = {f"soak-{process.pid}" for process in self.workers}
-            return described.result().state.name == "STABLE" and members == ours
+            seen[:] = described.result().state.name, members
+            return seen == ["STABLE", ours]
 
-        wait_until(is_stable, PATIENCE_SECONDS)
+        seen = []
+        try:
+            wait_until(is_stable, PATIENCE_SECONDS)
+        except AssertionError as failure:
+            failure.add_note(f"The group was last seen as {seen}")
+            raise
 
     def close(self):
         for process in self.workers:
