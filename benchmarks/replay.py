@@ -12,7 +12,7 @@ from collections import Counter
 from itertools import islice
 
 import msgspec
-from confluent_kafka import ConsumerGroupTopicPartitions
+from confluent_kafka import TopicPartition
 from cyclopts import run
 
 from listing_tagger.catalogues.sample import sample_labels, sample_listings
@@ -20,7 +20,7 @@ from listing_tagger.models.recipe import load_recipe
 from listing_tagger.models.store import ModelStore
 from listing_tagger.models.training import train
 from listing_tagger.streams.broker import LocalKafka
-from listing_tagger.streams.clients import connect
+from listing_tagger.streams.clients import make_consumer
 from listing_tagger.streams.publish import publish
 from listing_tagger.streams.scan import scan
 from tests.support.streams import cli_args, command, fresh_settings, wait_until
@@ -39,10 +39,11 @@ def kill_and_resume(kafka, models, listings, live_topics=False, first_run_option
         topics = tuple(f"{topic}.backfill" for topic in topics)
         replay += ["--output-category-topic", topics[0], "--output-quality-topic", topics[1]]
 
-    admin = connect(kafka)
+    observer = make_consumer(kafka, f"{kafka.group}.replay.backfill")
     with command(*replay, *first_run_options):
-        wait_until(lambda: _committed(admin, kafka) >= listings // 2, PATIENCE_SECONDS)
-    killed_at, cpu_before = _committed(admin, kafka), _children_cpu_seconds()
+        wait_until(lambda: _committed(observer, kafka) >= listings // 2, PATIENCE_SECONDS)
+    killed_at, cpu_before = _committed(observer, kafka), _children_cpu_seconds()
+    observer.close()
     with command(*replay, stdout=subprocess.DEVNULL) as resumed:
         assert resumed.wait(PATIENCE_SECONDS) == 0
     cpu_seconds = _children_cpu_seconds() - cpu_before
@@ -60,10 +61,9 @@ def is_exact(figures):
     return figures["category"] == figures["quality"] == exact
 
 
-def _committed(admin, kafka):
-    group = f"{kafka.group}.replay.backfill"
-    found = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[group]
-    return sum(max(at.offset, 0) for at in found.result().topic_partitions)
+def _committed(observer, kafka):
+    partitions = [TopicPartition(kafka.listings_topic, part) for part in range(kafka.partitions)]
+    return sum(max(at.offset, 0) for at in observer.committed(partitions, 60))
 
 
 def _children_cpu_seconds():

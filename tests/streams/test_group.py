@@ -1,12 +1,13 @@
 """A worker among rebalances, outages and the oddities of offsets."""
 
 import threading
+from contextlib import closing
 
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import TopicPartition
 
 from listing_tagger.streams import transactions
 from listing_tagger.streams.broker import LocalKafka
-from listing_tagger.streams.clients import connect, make_producer
+from listing_tagger.streams.clients import connect, make_consumer, make_producer
 from listing_tagger.streams.scan import end_offsets
 from tests.support.streams import (
     await_records,
@@ -20,9 +21,9 @@ from tests.support.streams import (
 
 
 def committed_offsets(kafka):
-    admin = connect(kafka)
-    found = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(kafka.group)])
-    return {at.partition: at.offset for at in found[kafka.group].result().topic_partitions}
+    partitions = [TopicPartition(kafka.listings_topic, part) for part in range(kafka.partitions)]
+    with closing(make_consumer(kafka, kafka.group)) as observer:
+        return {at.partition: at.offset for at in observer.committed(partitions, 30)}
 
 
 def tagged_ids(kafka, count):

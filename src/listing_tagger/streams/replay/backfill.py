@@ -3,22 +3,21 @@
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
-from confluent_kafka import KafkaException
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import Consumer, KafkaException
 
 from listing_tagger.errors import UserError
 from listing_tagger.events import Listing
 from listing_tagger.models.store import ModelStore
 from listing_tagger.models.tagger import Tagger
 from listing_tagger.streams.answers import answer
-from listing_tagger.streams.clients import connect
+from listing_tagger.streams.clients import make_consumer
 from listing_tagger.streams.consumer import TaggingLoop, WorkerSettings
 from listing_tagger.streams.decoding import Decoder
 from listing_tagger.streams.failures import explained
@@ -58,7 +57,7 @@ class Backfill(WorkerSettings):
         """Raises UserError if `stop` is set before the job is finished."""
         decoder = Decoder(Listing, self.decoding)
         with explained():
-            admin = ensure_topics(self.kafka, self.kafka.replay_topic)
+            ensure_topics(self.kafka, self.kafka.replay_topic)
             job = jobs.open_job(self.kafka, ModelStore(self.models), request)
             if job.finished:
                 return Summary(job)
@@ -67,15 +66,14 @@ class Backfill(WorkerSettings):
                 job = msgspec.structs.replace(job, allow_partial=True)
             outputs = prepare_outputs(job.settings(self.kafka))
             if job.writes_live_topics:
-                summary = self._replay_beside_live(admin, job, outputs, decoder, stop)
+                summary = self._replay_beside_live(job, outputs, decoder, stop)
             else:
-                summary = self._replay(admin, job, outputs, None, stop)
+                summary = self._replay(job, outputs, None, stop)
             jobs.finish(self.kafka, job)
         return summary
 
     def _replay_beside_live(
         self,
-        admin: AdminClient,
         job: Job,
         outputs: Outputs,
         decoder: Decoder[Listing],
@@ -88,7 +86,7 @@ class Backfill(WorkerSettings):
                     show(count)
                     _check_not_stopped(job, stop)
             skipped = history.superseded()
-            summary = self._replay(admin, job, outputs, skipped, stop)
+            summary = self._replay(job, outputs, skipped, stop)
             tagger = self._tagger(job)
             answer_batch = partial(answer, decoder=decoder, tagger=tagger, outputs=outputs)
             repaired = repair(self.kafka, history, job.watched_from, answer_batch)
@@ -96,43 +94,39 @@ class Backfill(WorkerSettings):
 
     def _replay(
         self,
-        admin: AdminClient,
         job: Job,
         outputs: Outputs,
         skipped: OffsetSet | None,
         stop: threading.Event,
     ) -> Summary:
         readings = Readings(self.workers)
-        if remaining := jobs.remaining(admin, self.kafka, job):
-            jobs.check_progress_is_kept(job, remaining)
-            work = partial(self._work, job, outputs, skipped, readings)
-            self._work_until_done(admin, job, remaining, work, stop)
-            _check_not_stopped(job, stop)
+        with closing(make_consumer(self.kafka, job.settings(self.kafka).group)) as observer:
+            if remaining := job.range.size() and jobs.remaining(observer, job):
+                jobs.check_progress_is_kept(job, remaining)
+                work = partial(self._work, job, outputs, skipped, readings)
+                self._work_until_done(observer, job, remaining, work, stop)
+                _check_not_stopped(job, stop)
         rows = readings.rows
         return Summary(job, int(rows["listings"].sum()), int(rows["dead_letters"].sum()))
 
     def _work_until_done(
-        self, admin: AdminClient, job: Job, remaining: int, work: Work, stop: threading.Event
+        self, observer: Consumer, job: Job, remaining: int, work: Work, stop: threading.Event
     ) -> None:
         """The group's offsets say when, as other machines may hold some of the partitions."""
         done, total = threading.Event(), job.range.size()
 
-        def watch(admin: AdminClient, remaining: int) -> None:
+        def watch(remaining: int) -> None:
             try:
                 with progress("Replaying", total, total - remaining) as show:
                     while remaining and not stop.is_set() and not done.wait(0.25):
-                        try:
-                            remaining = jobs.remaining(admin, self.kafka, job)
-                        except KafkaException:
-                            # A client can go on asking a coordinator that has since been replaced.
-                            with suppress(UserError):  # The workers report an outage.
-                                admin = connect(self.kafka)
+                        with suppress(KafkaException):  # The workers report an outage.
+                            remaining = jobs.remaining(observer, job, seconds=2)
                         show(total - remaining)
             finally:
                 done.set()
 
         with ThreadPoolExecutor(max_workers=1) as background:
-            watching = background.submit(watch, admin, remaining)
+            watching = background.submit(watch, remaining)
             try:
                 supervise(work, self.workers, done)
             finally:

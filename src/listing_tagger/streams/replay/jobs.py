@@ -7,8 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import msgspec
-from confluent_kafka import ConsumerGroupTopicPartitions
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from listing_tagger.errors import UserError
 from listing_tagger.models.store import ModelStore
@@ -75,13 +74,14 @@ def finish(kafka: KafkaSettings, job: Job) -> None:
     _store(kafka, msgspec.structs.replace(job, finished=True))
 
 
-def remaining(admin: AdminClient, kafka: KafkaSettings, job: Job) -> int:
-    """How many offsets no machine has committed yet."""
-    group = job.settings(kafka).group
-    request = [ConsumerGroupTopicPartitions(group)]
-    found = admin.list_consumer_group_offsets(request, request_timeout=REQUEST_SECONDS)[group]
-    committed = {at.partition: at.offset for at in found.result().topic_partitions}
-    return Range({p: max(committed.get(p, 0), at) for p, at in job.start.items()}, job.end).size()
+def remaining(observer: Consumer, job: Job, seconds: float = REQUEST_SECONDS) -> int:
+    """How many offsets no machine has committed yet. `observer` names the job's group, and does
+    not join it. librdkafka's admin call for this can crash while the group has no coordinator."""
+    found = observer.committed([TopicPartition(job.topic, part) for part in job.start], seconds)
+    if errors := [at.error for at in found if at.error]:
+        raise KafkaException(errors[0])
+    committed = {at.partition: at.offset for at in found}
+    return Range({p: max(committed[p], at) for p, at in job.start.items()}, job.end).size()
 
 
 def check_progress_is_kept(job: Job, remaining: int) -> None:
