@@ -12,7 +12,6 @@ from collections import Counter
 from itertools import islice
 
 import msgspec
-from confluent_kafka import TopicPartition
 from cyclopts import run
 
 from listing_tagger.catalogues.sample import sample_labels, sample_listings
@@ -22,7 +21,7 @@ from listing_tagger.models.training import train
 from listing_tagger.streams.broker import LocalKafka
 from listing_tagger.streams.clients import make_consumer
 from listing_tagger.streams.publish import publish
-from listing_tagger.streams.scan import scan
+from listing_tagger.streams.scan import committed_offsets, scan
 from tests.support.streams import cli_args, command, fresh_settings, wait_until
 
 PATIENCE_SECONDS = 1_800
@@ -62,8 +61,8 @@ def is_exact(figures):
 
 
 def _committed(observer, kafka):
-    partitions = [TopicPartition(kafka.listings_topic, part) for part in range(kafka.partitions)]
-    return sum(max(at.offset, 0) for at in observer.committed(partitions, 60))
+    offsets = committed_offsets(observer, kafka.listings_topic, range(kafka.partitions))
+    return sum(max(offset, 0) for offset in offsets.values())
 
 
 def _children_cpu_seconds():

@@ -8,7 +8,7 @@ from confluent_kafka import TopicPartition
 from listing_tagger.streams import transactions
 from listing_tagger.streams.broker import LocalKafka
 from listing_tagger.streams.clients import connect, make_consumer, make_producer
-from listing_tagger.streams.scan import end_offsets
+from listing_tagger.streams.scan import committed_offsets, end_offsets
 from tests.support.streams import (
     await_records,
     events,
@@ -20,10 +20,9 @@ from tests.support.streams import (
 )
 
 
-def committed_offsets(kafka):
-    partitions = [TopicPartition(kafka.listings_topic, part) for part in range(kafka.partitions)]
+def committed(kafka):
     with closing(make_consumer(kafka, kafka.group)) as observer:
-        return {at.partition: at.offset for at in observer.committed(partitions, 30)}
+        return committed_offsets(observer, kafka.listings_topic, range(kafka.partitions))
 
 
 def tagged_ids(kafka, count):
@@ -35,7 +34,7 @@ def test_a_partition_that_ends_in_a_transaction_marker_shows_no_lag(kafka, worke
     wait_until(lambda: sum(end_offsets(kafka, kafka.listings_topic).values()) == 12)
 
     with worker(kafka) as endpoints:
-        wait_until(lambda: sum(committed_offsets(kafka).values()) == 12)
+        wait_until(lambda: sum(committed(kafka).values()) == 12)
         assert endpoints.metric("lag_records") == 0
 
 

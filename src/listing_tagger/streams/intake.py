@@ -13,7 +13,7 @@ from listing_tagger.streams.clients import close, make_consumer
 from listing_tagger.streams.failures import raise_if_lasting
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.records import Offsets, place_of
-from listing_tagger.streams.scan import next_messages
+from listing_tagger.streams.scan import committed_offsets, next_messages
 from listing_tagger.streams.settings import KafkaSettings
 
 logger = logging.getLogger(__name__)
@@ -87,10 +87,10 @@ class Intake:
 
     def rewind(self, partitions: list[int]) -> None:
         """Goes back to the committed offsets, once no open transaction can still move them."""
-        committed = self._consumer.committed(self._named(partitions), _REQUEST_SECONDS)
-        if errors := [at.error for at in committed if at.error]:
-            raise KafkaException(errors[0])
-        self._committed = {at.partition: at.offset for at in committed}
+        self._committed = committed_offsets(
+            self._consumer, self.topic, partitions, _REQUEST_SECONDS
+        )
+        committed = [TopicPartition(self.topic, *at) for at in self._committed.items()]
         starts = [TopicPartition(self.topic, at.partition, self._resume_at(at)) for at in committed]
         self._consumer.assign(starts)
         self._caught_up.clear()

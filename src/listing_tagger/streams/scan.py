@@ -1,10 +1,17 @@
 """Reads a fixed stretch of a topic, outside any consumer group."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Message,
+    TopicPartition,
+)
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.clients import REQUEST_SECONDS, make_consumer
@@ -72,6 +79,28 @@ def offsets_at(settings: KafkaSettings, topic: str, milliseconds: int) -> Offset
         partition: found[partition] if 0 <= found[partition] < end else end
         for partition, end in ends.items()
     }
+
+
+def committed_offsets(
+    observer: Consumer, topic: str, partitions: Iterable[int], seconds: float = REQUEST_SECONDS
+) -> Offsets:
+    """Of the group that `observer` names and need not join; negative where it has none.
+
+    librdkafka's admin call for this can crash while the group has no coordinator.
+    """
+    asked = [TopicPartition(topic, partition) for partition in partitions]
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            found = observer.committed(asked, seconds)
+            if errors := [at.error for at in found if at.error]:
+                raise KafkaException(errors[0])
+            return {at.partition: at.offset for at in found}
+        except KafkaException as exception:
+            raise_if_lasting(exception.args[0])
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
 
 
 def next_messages(consumer: Consumer, limit: int, wait_seconds: float = 0.25) -> list[Message]:

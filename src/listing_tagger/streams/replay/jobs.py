@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import msgspec
-from confluent_kafka import Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer
 
 from listing_tagger.errors import UserError
 from listing_tagger.models.store import ModelStore
@@ -16,7 +16,7 @@ from listing_tagger.streams.publish import sending
 from listing_tagger.streams.records import Offsets
 from listing_tagger.streams.replay.ranges import Range, resolve
 from listing_tagger.streams.replay.request import Request
-from listing_tagger.streams.scan import end_offsets, scan
+from listing_tagger.streams.scan import committed_offsets, end_offsets, scan
 from listing_tagger.streams.settings import KafkaSettings
 
 FORMAT = 1
@@ -75,12 +75,8 @@ def finish(kafka: KafkaSettings, job: Job) -> None:
 
 
 def remaining(observer: Consumer, job: Job, seconds: float = REQUEST_SECONDS) -> int:
-    """How many offsets no machine has committed yet. `observer` names the job's group, and does
-    not join it. librdkafka's admin call for this can crash while the group has no coordinator."""
-    found = observer.committed([TopicPartition(job.topic, part) for part in job.start], seconds)
-    if errors := [at.error for at in found if at.error]:
-        raise KafkaException(errors[0])
-    committed = {at.partition: at.offset for at in found}
+    """How many offsets no machine has committed yet."""
+    committed = committed_offsets(observer, job.topic, job.start, seconds)
     return Range({p: max(committed[p], at) for p, at in job.start.items()}, job.end).size()
 
 
