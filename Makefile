@@ -12,10 +12,10 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint benchmark lock
 
-demo: $(VENV)/demo.installed $(VENV)/loops.current
+demo: $(VENV)/demo.installed
 	$(BIN)/listing-tagger demo
 
-test: $(VENV)/test.installed $(VENV)/loops.current
+test: $(VENV)/test.installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/test.installed
@@ -24,7 +24,7 @@ lint: $(VENV)/test.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/benchmark.installed $(VENV)/loops.current
+benchmark: $(VENV)/benchmark.installed
 	$(BIN)/python -m benchmarks.speed $(DATA)
 
 # The other lists are held to the widest one, so that every set-up runs the same versions.
@@ -36,11 +36,6 @@ lock: $(UV)
 
 $(VENV)/%.installed: requirements/%.txt pyproject.toml $(UV)
 	$(UV) pip install --quiet --python $(VENV) --requirement $< --editable .
-	touch $@
-
-# numba's cache of a loop does not notice a change to one that it calls in another file.
-$(VENV)/loops.current: $(shell grep -rl --include='*.py' -e @compiled -e @intrinsic src) | $(UV)
-	find src -name '*.nb[ic]' -delete
 	touch $@
 
 $(UV):

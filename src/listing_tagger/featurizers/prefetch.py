@@ -9,8 +9,7 @@ from numba.extending import intrinsic
 _READ, _KEEP_IN_EVERY_CACHE, _DATA = 0, 3, 1
 
 
-@intrinsic
-def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Only a hint to the CPU, so an index past the array's end is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -24,3 +23,6 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
         )
 
     return types.void(array, types.int64), generate
+
+
+prefetch: Any = intrinsic(_prefetch)

@@ -89,9 +89,9 @@ def _decide(
         for depth, own_node in enumerate(path_nodes[candidates[row, 0]]):
             if own_node < 0:
                 break
-            for index in range(size):
-                if path_nodes[paths[row, index], depth] == own_node:
-                    node_probabilities[row, depth] += probabilities[row, index]
+            for other in range(size):
+                if path_nodes[paths[row, other], depth] == own_node:
+                    node_probabilities[row, depth] += probabilities[row, other]
             if not needs_review[row] or node_probabilities[row, depth] >= node:
                 depths[row] = depth + 1
     return candidates, best, depths, needs_review, node_probabilities

@@ -68,7 +68,7 @@ def texts_to_encode(batch: Batch, rows: Array) -> list[str]:
 
 
 @compiled
-def _dot(left: Array, right: Array) -> float:
+def _dot(left: Array, right: Array) -> np.float32:
     total = np.float32(0)
     for index in range(len(left)):
         total += left[index] * right[index]
@@ -95,7 +95,7 @@ def _likenesses(
             white[axis] = _dot(whitening[axis], centred)
         white /= np.sqrt(_dot(white, white)) + np.float32(1e-9)
         for rank, path in enumerate(paths[row]):
-            nearest, crowd = -1.0, 0.0
+            nearest, crowd = np.float32(-1), 0.0
             for example in range(starts[path], starts[path + 1]):
                 likeness = _dot(examples[example], white)
                 nearest = max(nearest, likeness)

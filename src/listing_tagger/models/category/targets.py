@@ -16,7 +16,7 @@ DUMMY_SHARE = 0.1
 class Classes(NamedTuple):
     of_path: Array
     """Paths × slots: the classes that each path belongs to, padded with -1."""
-    count: int
+    size: int
     dummy: int | None = None
     """The class of paths that end above a depth-wise classifier's depth."""
 

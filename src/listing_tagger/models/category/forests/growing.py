@@ -33,11 +33,11 @@ class Grower:
         memberships = classes.of_path[self.paths[rows]]
         rows, labels = rows[np.nonzero(memberships >= 0)[0]], memberships[memberships >= 0]
         groves = [
-            self._grove(rows, labels, classes.count) for _ in range(0, self.trees, _TREES_AT_ONCE)
+            self._grove(rows, labels, classes.size) for _ in range(0, self.trees, _TREES_AT_ONCE)
         ]
         shares = sparse.vstack([shares for _, shares in groves], format="csr")
         forest = average([forest for forest, _ in groves])
-        return ForestClassifier(forest, shares.indptr, shares.indices, shares.data, classes.count)
+        return ForestClassifier(forest, shares.indptr, shares.indices, shares.data, classes.size)
 
     def gate_and_experts(
         self, rows: Array, groups: list[list[int]], path_count: int

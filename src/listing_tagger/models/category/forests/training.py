@@ -85,7 +85,7 @@ def cross_fit_forests(
                 yield "gate and expert", grow, len(taxonomy)
                 continue
             for classes in targets.classes_of(name, taxonomy, range(1, taxonomy.depth + 1)):
-                yield f"{name}-wise", partial(grower.forest, classes=classes), classes.count
+                yield f"{name}-wise", partial(grower.forest, classes=classes), classes.size
 
     fitted = [(*held_out(name, grow, grower.features), width) for name, grow, width in growers()]
     final, answers = None, fitted[0][1]

@@ -109,7 +109,7 @@ def fit_linear_members(
     for opinion, (_, classes, _) in enumerate(fitted):
         slots = classes.of_path
         columns[:, opinion, : slots.shape[1]] = np.where(slots >= 0, slots + offset, -1)
-        offset += classes.count
+        offset += classes.size
     priors = np.column_stack([np.log1p(counts), (taxonomy.path_nodes >= 0).sum(axis=1)])
     return LinearMembers(
         learned.terms,
@@ -173,7 +173,7 @@ def _membership(classes: Classes, paths: Array, rows: Array, row_count: int) -> 
     sizes = np.zeros(row_count + 1, np.int64)
     sizes[rows + 1] = present.sum(axis=1)
     parts = np.ones(sizes.sum(), np.bool_), numbers[present], np.cumsum(sizes).astype(np.int32)
-    by_row = sparse.csc_array(parts, (classes.count, row_count))
+    by_row = sparse.csc_array(parts, (classes.size, row_count))
     matrix = by_row.tocsr()
     matrix.sum_duplicates()
     return matrix.astype(np.int8)
