@@ -13,6 +13,7 @@ import numpy as np
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.kinds import TermKind
+from listing_tagger.featurizers.prefetch import prefetch
 from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix
 from listing_tagger.featurizers.vocabulary import Vocabulary, find, first_slot
 from listing_tagger.parts import Array, Part
@@ -209,6 +210,7 @@ def _weigh(
         title_words = unknown_words = 0
         for index in range(found.rows[row], found.rows[row + 1]):
             kind, term = found.kinds[index], numbers[index]
+            prefetch(rarity, numbers[min(index + 32, len(numbers) - 1)])
             # Unseen terms count too, so that one known word among many is weak evidence.
             scales[kind] += (rarity[term] if term >= 0 else unseen_rarity) ** 2 * found.repeats[
                 index

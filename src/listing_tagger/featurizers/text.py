@@ -49,9 +49,11 @@ class Characters(NamedTuple):
     rows: np.ndarray
 
 
-def normalise(text: str | None) -> str:
+def normalise(text: str) -> str:
     """Resolves entities and applies NFKC. Tags are left to `tokenize`."""
-    return unicodedata.normalize("NFKC", html.unescape(text)) if text else ""
+    if text.isascii() and "&" not in text:
+        return text
+    return unicodedata.normalize("NFKC", html.unescape(text))
 
 
 def characters(texts: Sequence[str]) -> Characters:
@@ -67,7 +69,7 @@ def tokenize(texts: Sequence[str | None], *, join_at_punctuation: bool = False) 
     Scripts written without spaces give overlapping pairs of characters. With
     `join_at_punctuation`, "7g/0.24oz" is the one word "7g024oz".
     """
-    batch = characters([normalise(text) for text in texts])
+    batch = characters([normalise(text) if text else "" for text in texts])
     return Tokens(*_scan(batch.points, batch.rows, *character_tables(), join_at_punctuation))
 
 
@@ -146,6 +148,14 @@ def _scan(
         at, end = bounds[text], bounds[text + 1]
         state, unspaced = HASH_SEED, False
         while at <= end:
+            # Most characters just continue a spaced word, and need none of the tests below.
+            while at < end and not unspaced:
+                point = points[np.uint64(at)]
+                if point >= _TABLE_SIZE or not LETTER <= kinds[point] <= DIGIT:
+                    break
+                letters[np.uint64(size)] = lower[point]
+                state = mix(state, lower[point])
+                at, size = at + 1, size + 1
             point = points[at] if at < end else np.uint32(_BLANK)
             kind = kinds[point] if point < _TABLE_SIZE else UNSPACED
             tag_end = markup_end(points, at, end) if point == _OPEN else at

@@ -1,9 +1,13 @@
 """Trees from any library as flat arrays, so that serving imports none of those libraries."""
 
+from functools import cached_property
+
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.parts import Array, Part
+
+_FEWEST_ROWS_IN_A_BLOCK, _BLOCK_ROWS = 32, 256
 
 
 class Forest(Part):
@@ -21,57 +25,79 @@ class Forest(Part):
 
     def leaves(self, table: Array) -> Array:
         """Rows × trees: the node at which each row ends."""
-        return _leaves(np.ascontiguousarray(table, np.float32), *self._structure())
+        table = np.ascontiguousarray(table, np.float32)
+        return _walk(table, self.features, self.thresholds, self.children, self.roots, self.widths)
 
     def predict(self, table: Array) -> Array:
         """The sum of each row's leaf values."""
-        return _sums(np.ascontiguousarray(table, np.float32), self.values, *self._structure())
+        if len(table) < _FEWEST_ROWS_IN_A_BLOCK:
+            return _sum_leaves(self.leaves(table), self.values)
+        table = np.ascontiguousarray(table, np.float32)
+        return _sweep(table, self.features, self.thresholds, self.children, self.values, self._ends)
 
-    def _structure(self) -> tuple[Array, ...]:
-        return self.features, self.thresholds, self.children, self.roots, self.widths
-
-
-@compiled
-def _descend(
-    row: Array, nodes: Array, features: Array, thresholds: Array, children: Array, widths: Array
-) -> None:
-    # All trees take a step together: no branch to mispredict, and no load waits for another.
-    for width in widths:
-        for tree in range(width):
-            node = nodes[tree]
-            nodes[tree] = children[node, np.uint32(row[features[node]] > thresholds[node])]
+    @cached_property
+    def _ends(self) -> Array:
+        """Each tree's nodes lie together, and a parent comes before its children."""
+        return np.append(np.sort(self.roots), len(self.values)).astype(np.int64)
 
 
 @compiled
-def _leaves(
+def _walk(
     table: Array, features: Array, thresholds: Array, children: Array, roots: Array, widths: Array
 ) -> Array:
     leaves = np.empty((len(table), len(roots)), np.uint32)
-    for row in range(len(table)):
+    for index in range(len(table)):
+        row, nodes = table[index], leaves[index]
         for tree in range(len(roots)):
-            leaves[row, tree] = roots[tree]
-        _descend(table[row], leaves[row], features, thresholds, children, widths)
+            nodes[tree] = roots[tree]
+        # All trees take a step together: no branch to mispredict, and no load waits for another.
+        for width in widths:
+            for tree in range(width):
+                node = nodes[tree]
+                nodes[tree] = children[node, np.uint32(row[features[node]] > thresholds[node])]
     return leaves
 
 
 @compiled
-def _sums(
-    table: Array,
-    values: Array,
-    features: Array,
-    thresholds: Array,
-    children: Array,
-    roots: Array,
-    widths: Array,
-) -> Array:
-    sums = np.empty(len(table), np.float32)
-    nodes = np.empty(len(roots), np.uint32)
-    for row in range(len(table)):
-        for tree in range(len(roots)):
-            nodes[tree] = roots[tree]
-        _descend(table[row], nodes, features, thresholds, children, widths)
+def _sum_leaves(leaves: Array, values: Array) -> Array:
+    sums = np.empty(len(leaves), np.float32)
+    for row in range(len(leaves)):
         total = 0.0
-        for node in nodes:
-            total += values[node]
+        for tree in range(leaves.shape[1]):
+            total += values[leaves[row, tree]]
         sums[row] = total
     return sums
+
+
+@compiled
+def _sweep(
+    table: Array, features: Array, thresholds: Array, children: Array, values: Array, ends: Array
+) -> Array:
+    """Values every node for a block of rows, from the leaves up.
+
+    That is more work than a walk, but the CPU does it for many rows with each instruction.
+    """
+    sums = np.zeros(len(table), np.float64)
+    columns = np.empty((table.shape[1], _BLOCK_ROWS), np.float32)
+    below = np.empty(((ends[1:] - ends[:-1]).max(), _BLOCK_ROWS), np.float32)
+    for start in range(0, len(table), _BLOCK_ROWS):
+        block, totals = table[start : start + _BLOCK_ROWS], sums[start : start + _BLOCK_ROWS]
+        for column in range(len(columns)):
+            for row in range(len(block)):
+                columns[column, row] = block[row, column]
+        for tree in range(len(ends) - 1):
+            root = ends[tree]
+            for node in range(ends[tree + 1] - 1, root - 1, -1):
+                own, value, threshold = below[node - root], values[node], thresholds[node]
+                if children[node, 0] == node:
+                    for row in range(len(block)):
+                        own[row] = value
+                    continue
+                left, right = below[children[node, 0] - root], below[children[node, 1] - root]
+                feature = columns[features[node]]
+                for row in range(len(block)):
+                    if_left, if_right = left[row], right[row]
+                    own[row] = if_right if feature[row] > threshold else if_left
+            for row in range(len(block)):
+                totals[row] += below[0, row]
+    return sums.astype(np.float32)
