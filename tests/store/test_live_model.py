@@ -4,11 +4,11 @@ from pathlib import Path
 
 import psutil
 import pytest
-from tests.support.streams import wait_until
 
 from listing_tagger.streams import live_model
 from listing_tagger.streams.live_model import LiveModel
 from tests.store.support import flip_last_bit, overwrite, publish_version
+from tests.support.streams import wait_until
 
 
 def following(store):
