@@ -48,8 +48,10 @@ def ablate(data, name):
     stack = ranked(owners != "")
     cells = {"the stack": f"{stack:.1f}"}
     for member in recipe.first_level.members:
-        alone = top_1(shortlist.opinions[:, :, owners == member].sum(axis=2))
-        cells[member] = f"{alone:.1f} ({stack - ranked(owners != member):+.1f})"
+        scores = shortlist.opinions[:, :, owners == member].sum(axis=2)
+        loss = stack - ranked(owners != member)
+        # A member whose fields the catalogue lacks has no opinion.
+        cells[member] = f"{top_1(scores):.1f} ({loss:+.1f})" if scores.any() else "—"
     return cells
 
 
