@@ -15,8 +15,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(VENV)/demo.installed
 	$(BIN)/listing-tagger demo
 
+# One thread for each process: OpenMP threads spin while they wait, and would starve the other tests.
 test: $(VENV)/test.installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/test.installed
 	$(BIN)/ruff check .
@@ -25,7 +26,7 @@ lint: $(VENV)/test.installed
 	$(BIN)/lint-imports
 
 benchmark: $(VENV)/benchmark.installed
-	$(BIN)/python -m benchmarks.speed $(DATA)
+	$(BIN)/python -m benchmarks.speed $(DATA) --work $(VENV)/benchmark
 
 # The other lists are held to the widest one, so that every set-up runs the same versions.
 lock: $(UV)

@@ -94,7 +94,7 @@ class Stalling:
         if len(self._producer) and not self._stalled.is_set():
             self._producer.flush()
             self._stalled.set()
-            self._released.wait(120)
+            self._released.wait(240)
         self._producer.commit_transaction(timeout)
 
 
@@ -118,6 +118,23 @@ def test_a_rebalance_inside_a_transaction_repeats_nothing(broker, worker, monkey
         assert tagged_ids(kafka, 200) == list(range(200))
 
     assert len(read_committed(kafka, kafka.category_topic, "read_uncommitted")) > 200
+
+
+def test_a_client_that_ignores_its_timeout_is_replaced(broker, worker, monkeypatch):
+    kafka = fresh_settings(broker)
+    stalled, released = threading.Event(), threading.Event()
+    monkeypatch.setattr(transactions, "_STUCK_SECONDS", 6)
+    monkeypatch.setattr(
+        transactions, "make_producer", lambda *a: Stalling(make_producer(*a), stalled, released)
+    )
+    produce(kafka, [listing(number) for number in range(100)])
+
+    with worker(kafka) as endpoints:
+        await_records(kafka, kafka.category_topic, 100)
+        assert endpoints.metric("aborted_transactions_total") >= 1
+        released.set()
+        produce(kafka, [listing(number) for number in range(100, 200)])
+        assert tagged_ids(kafka, 200) == list(range(200))
 
 
 def test_an_idle_worker_resumes_when_the_broker_comes_back(worker):

@@ -34,7 +34,7 @@ def cli_args(settings):
     return options + [f"--kafka-option={option}" for option in settings.kafka_option]
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=180):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

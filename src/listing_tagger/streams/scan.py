@@ -1,8 +1,9 @@
 """Reads a fixed stretch of a topic, outside any consumer group."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from typing import TypeVar
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
@@ -18,6 +19,8 @@ from listing_tagger.streams.clients import REQUEST_SECONDS, make_consumer
 from listing_tagger.streams.failures import explained, raise_if_lasting
 from listing_tagger.streams.records import Offsets, place_of
 from listing_tagger.streams.settings import KafkaSettings
+
+Answer = TypeVar("Answer")
 
 _BATCH_SIZE = 2_048
 _STALL_SECONDS = 120
@@ -57,10 +60,9 @@ def watermarks(settings: KafkaSettings, topic: str) -> dict[int, tuple[int, int]
         metadata = consumer.list_topics(topic, REQUEST_SECONDS).topics[topic]
         if metadata.error:
             raise UserError(f"Cannot read {topic}: {metadata.error.str()}. Check its name.")
-        return {
-            part: consumer.get_watermark_offsets(TopicPartition(topic, part), REQUEST_SECONDS)
-            for part in sorted(metadata.partitions)
-        }
+        named = [TopicPartition(topic, part) for part in sorted(metadata.partitions)]
+        ask = consumer.get_watermark_offsets
+        return _patiently(lambda: {at.partition: ask(at, REQUEST_SECONDS) for at in named})
 
 
 def end_offsets(settings: KafkaSettings, topic: str) -> Offsets:
@@ -89,18 +91,14 @@ def committed_offsets(
     librdkafka's admin call for this can crash while the group has no coordinator.
     """
     asked = [TopicPartition(topic, partition) for partition in partitions]
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            found = observer.committed(asked, seconds)
-            if errors := [at.error for at in found if at.error]:
-                raise KafkaException(errors[0])
-            return {at.partition: at.offset for at in found}
-        except KafkaException as exception:
-            raise_if_lasting(exception.args[0])
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.2)
+
+    def ask() -> Offsets:
+        found = observer.committed(asked, seconds)
+        if errors := [at.error for at in found if at.error]:
+            raise KafkaException(errors[0])
+        return {at.partition: at.offset for at in found}
+
+    return _patiently(ask, seconds)
 
 
 def next_messages(consumer: Consumer, limit: int, wait_seconds: float = 0.25) -> list[Message]:
@@ -109,6 +107,19 @@ def next_messages(consumer: Consumer, limit: int, wait_seconds: float = 0.25) ->
     if first is None:
         return []
     return [first, *consumer.consume(limit - 1, 0)] if limit > 1 else [first]
+
+
+def _patiently(ask: Callable[[], Answer], seconds: float = REQUEST_SECONDS) -> Answer:
+    """librdkafka does not ask again while a leader or a coordinator is being elected."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return ask()
+        except KafkaException as exception:
+            raise_if_lasting(exception.args[0])
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
 
 
 @contextmanager

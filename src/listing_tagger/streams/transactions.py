@@ -1,13 +1,13 @@
 """Commits a batch's records and its input offsets together, or neither."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-from confluent_kafka import KafkaException, Producer, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
 from listing_tagger.streams.clients import close, make_producer
 from listing_tagger.streams.intake import Assignment
@@ -20,6 +20,11 @@ logger = logging.getLogger(__name__)
 # Also how long a dead worker that nobody replaces can hold readers up.
 TRANSACTION_SECONDS = 10
 _CALL_SECONDS = 5.0
+_STUCK_SECONDS = 3 * _CALL_SECONDS
+
+
+class _Stuck(KafkaException):
+    """A call is still inside the producer, which must be dropped without being closed."""
 
 
 class Transactions:
@@ -65,8 +70,7 @@ class Transactions:
             producing = time.perf_counter() - started
             self._call(producer.commit_transaction)
         except KafkaException as exception:
-            if not (exception.args[0].txn_requires_abort() and self._aborted(producer)):
-                self.close()  # Its successor's claim settles the transaction.
+            self._recover(producer, exception)
             raise
         return producing
 
@@ -75,11 +79,16 @@ class Transactions:
             close(self._producer, wait_seconds)
         self._producer = self._assignment = None
 
-    def _aborted(self, producer: Producer) -> bool:
-        with suppress(KafkaException):
-            self._call(producer.abort_transaction)
-            return True
-        return False
+    def _recover(self, producer: Producer, failure: KafkaException) -> None:
+        """Aborts, or else gives the producer up: its successor's claim settles the transaction."""
+        if failure.args[0].txn_requires_abort():
+            try:
+                return self._call(producer.abort_transaction)
+            except KafkaException as exception:
+                failure = exception
+        if isinstance(failure, _Stuck):
+            self._producer = None
+        return self.close()
 
     def _claim(self, partition: int) -> Producer:
         settings = self._settings
@@ -98,8 +107,9 @@ class Transactions:
             for topic in self._outputs.topics:
                 producer.list_topics(topic, _CALL_SECONDS)
             self._call(producer.init_transactions)
-        except KafkaException:
-            close(producer)
+        except KafkaException as exception:
+            if not isinstance(exception, _Stuck):
+                close(producer)
             raise
         return producer
 
@@ -109,10 +119,32 @@ class Transactions:
         deadline = time.monotonic() + TRANSACTION_SECONDS
         while True:
             try:
-                return attempt()
+                return _unless_stuck(attempt)
             except KafkaException as exception:
                 error = exception.args[0]
                 if not error.retriable() or self._stopping() or time.monotonic() > deadline:
                     raise
                 logger.info("Trying again after: %s", error.str())
                 time.sleep(0.1)
+
+
+def _unless_stuck(call: Callable[[], None]) -> None:
+    """After a broker restarts, librdkafka can ignore a call's timeout for ten minutes.
+
+    See confluentinc/librdkafka#5456 and #5511.
+    """
+    outcome: Future[None] = Future()
+
+    def make_call() -> None:
+        try:
+            call()
+            outcome.set_result(None)
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=make_call, daemon=True).start()
+    try:
+        outcome.result(_STUCK_SECONDS)
+    except TimeoutError:
+        reason = f"The Kafka client did not return within {_STUCK_SECONDS:.0f} s"
+        raise _Stuck(KafkaError(KafkaError._TIMED_OUT, reason)) from None
