@@ -39,6 +39,9 @@ class Tagger:
         self.model = model
         self.version = version
         self.title_rules = title_rules or TitleRules.load(None)
+        # Once glibc has freed a block this large, it keeps a batch's memory for the next batch.
+        # Otherwise a tenth of the time goes on handing pages back and faulting them in again.
+        np.empty(30_000_000, np.uint8)
 
     @classmethod
     def load(
