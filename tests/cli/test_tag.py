@@ -2,11 +2,9 @@ import csv
 import gzip
 import io
 import json
-import subprocess
 import sys
 
 import msgspec
-import psutil
 import pyarrow.parquet as pq
 import pytest
 
@@ -14,7 +12,6 @@ from listing_tagger.catalogues import tagging
 from listing_tagger.catalogues.formats.table import PREVIEW_ROWS
 from listing_tagger.catalogues.reader import read_listings
 from tests.catalogues.forms import FORMS, LABELS, json_lines, parquet
-from tests.support.streams import command, wait_until
 
 
 @pytest.fixture
@@ -58,26 +55,6 @@ def test_workers_change_nothing(tag, monkeypatch, sample_labels, tagger):
     monkeypatch.setattr(tagging, "CHUNK_SIZE", 50)
     output = tag("a.jsonl", as_lines(sample_labels).encode(), "--workers", 2)
     assert output.out == as_lines(tagger.tag(sample_labels))
-
-
-def test_workers_end_with_a_killed_parent(sample_store):
-    rows = (tagging.CHUNKS_BEFORE_WORKERS + 4) * tagging.CHUNK_SIZE
-    arguments = ("tag", "-", "--models", sample_store, "--workers", 2)
-    with command(*arguments, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
-        print(
-            '{"id": 1, "title": "Ceramic Mug with a Lid"}\n' * rows, file=process.stdin, flush=True
-        )
-        parent = psutil.Process(process.pid)
-        children = wait_until(lambda: len(found := parent.children()) > 1 and found, seconds=120)
-        process.kill()
-    wait_until(lambda: not any(map(is_alive, children)), seconds=120)
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_csv_keeps_the_users_columns_and_runs_no_formula(tag, tmp_path):

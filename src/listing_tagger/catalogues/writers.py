@@ -34,7 +34,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Writer:
-    """`render` runs where the tagging does, so that little is left for the one writing process."""
+    """`render` runs where the tagging does, so that little is left for the one writing thread."""
 
     @staticmethod
     def render(results: list[Result]) -> list[Any]:

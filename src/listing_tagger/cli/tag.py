@@ -1,5 +1,4 @@
 import os
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -60,21 +59,18 @@ def tag(
     output_format
         By default, the one that the output's name implies.
     workers
-        Processes for a large file. By default, one for each core, up to four.
+        Threads that tag. By default, one for each core, up to four.
     """
     if (file is None) == (title is None):
         raise UserError('Give either a file or --title "…", as in: listing-tagger tag export.csv')
 
-    from listing_tagger.models.store import ModelStore
     from listing_tagger.models.tagger import Tagger
 
-    # Fixed now, so that a promotion half-way through a file changes nothing.
-    version = model_version or ModelStore(models).require_live()
-    load_tagger = partial(Tagger.load, models, version, title_rules)
+    tagger = Tagger.load(models, model_version, title_rules)
     if file is None:
         from listing_tagger.report.title import answer
 
-        print(answer(load_tagger(), title or "", json))
+        print(answer(tagger, title or "", json))
         return
 
     from listing_tagger.catalogues.output import open_output, refuse_to_overwrite
@@ -84,7 +80,7 @@ def tag(
     output_format = output_format or _implied_format(output)
     workers = workers or min(os.cpu_count() or 1, _MOST_WORKERS)
     with open_output(output) as stream:
-        tag_file(file, reading, load_tagger, stream, output_format, workers)
+        tag_file(file, reading, tagger, stream, output_format, workers)
 
 
 def _implied_format(output: Path | None) -> OutputFormat:
