@@ -39,18 +39,18 @@ class SecondOpinion(Part):
     ranker: Ranker
     below_confidence: float
 
-    def unsure(self, shortlist: Shortlist, probabilities: Array) -> Array:
-        is_unsure = probabilities.max(axis=1) < self.below_confidence
-        return np.flatnonzero(is_unsure & shortlist.recognised)
-
     def revise(
         self, batch: Batch, shortlist: Shortlist, context: Array, probabilities: Array
     ) -> None:
-        rows = self.unsure(shortlist, probabilities)
+        rows = np.flatnonzero(is_unsure(shortlist, probabilities, self.below_confidence))
         vectors = self.encoder.encode(texts_to_encode(batch, rows))
         likenesses = self.examples.opinions(vectors, shortlist.paths[rows])
         opinions = np.dstack([shortlist.opinions[rows], likenesses])
         probabilities[rows] = self.ranker.probabilities(opinions, context[rows])
+
+
+def is_unsure(shortlist: Shortlist, probabilities: Array, below_confidence: float) -> Array:
+    return (probabilities.max(axis=1) < below_confidence) & shortlist.recognised
 
 
 def texts_to_encode(batch: Batch, rows: Array) -> list[str]:

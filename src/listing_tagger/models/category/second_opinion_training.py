@@ -9,7 +9,12 @@ from listing_tagger.events import CategoryPath
 from listing_tagger.models.category.ranker_training import cross_fit_ranker
 from listing_tagger.models.category.recipe import CategoryRecipe
 from listing_tagger.models.category.rows import TrainingRows
-from listing_tagger.models.category.second_opinion import Examples, SecondOpinion, texts_to_encode
+from listing_tagger.models.category.second_opinion import (
+    Examples,
+    SecondOpinion,
+    is_unsure,
+    texts_to_encode,
+)
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.encoder import Encoder
 from listing_tagger.models.stacking import cross_fit
@@ -30,9 +35,8 @@ def fit_second_opinion(
     """Also revises the held-out `probabilities`, as serving will."""
     settings = recipe.second_opinion
     assert settings is not None
-    confidence = probabilities.max(axis=1)
-    threshold = float(np.quantile(confidence[rows.is_given], settings.share))
-    unsure = (confidence < threshold) & shortlist.recognised
+    threshold = float(np.quantile(probabilities[rows.is_given].max(axis=1), settings.share))
+    unsure = is_unsure(shortlist, probabilities, threshold)
     sample = np.random.default_rng(rows.seed).permutation(np.flatnonzero(rows.taught >= 0))
     is_example = np.isin(np.arange(len(unsure)), sample[: settings.most_examples])
     encoded = np.flatnonzero(unsure | is_example)
