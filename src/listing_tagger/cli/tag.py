@@ -23,7 +23,7 @@ _FORMAT_BY_SUFFIX: dict[str, OutputFormat] = {
     ".parquet": "parquet",
     **dict.fromkeys((".jsonl", ".ndjson", ".json", ".txt", ".out", ""), "jsonl"),
 }
-# One process reads and writes for all of them, and cannot keep more busy.
+# The Python between compiled loops holds the GIL, so further threads would mostly wait.
 _MOST_WORKERS = 4
 
 
