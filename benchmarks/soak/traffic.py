@@ -36,7 +36,7 @@ class Traffic(threading.Thread):
             share = 1 if self._hurry.wait(TICK_SECONDS) else TICK_SECONDS / self.horizon
             until = self._left - max(round(self._left * share), 1)
             while self._left > until:
-                send(producer, self._next_record())
+                send(producer, [self._next_record()])
             producer.poll(0)
         producer.flush()
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from listing_tagger import Listing
+from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.text import tokenize
 from listing_tagger.featurizers.title import glossary, meaning, repetition
 from listing_tagger.featurizers.title.glossary import Glossary
@@ -91,6 +92,6 @@ def test_words_are_counted_by_their_similarity_to_an_earlier_one():
 )
 def test_prices_are_converted_and_missing_ones_count_as_usual(price, currency, dollars):
     graded = [Listing("1", "", price=each, currency="ZZZ") for each in (1, 10, 50, -1)]
-    prices = Prices.fit(graded, {"zzz": 2})
-    [[logarithm]] = prices.logarithms([Listing("1", "", price=price, currency=currency)])
+    prices = Prices.fit(Batch(graded), {"zzz": 2})
+    [[logarithm]] = prices.logarithms(Batch([Listing("1", "", price=price, currency=currency)]))
     assert math.exp(logarithm) == pytest.approx(dollars)

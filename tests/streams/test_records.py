@@ -198,14 +198,14 @@ def test_a_full_producer_queue_is_waited_on(broker, worker):
 @pytest.fixture
 def fail_on(monkeypatch):
     def make_fail(word):
-        tag_batch = Tagger.tag_batch
+        tag_as_json = Tagger.tag_as_json
 
         def failing(self, listings, sources=None):
             if any(word in listing.title for listing in listings):
                 raise IndexError("a fault in the model")
-            return tag_batch(self, listings, sources)
+            return tag_as_json(self, listings, sources)
 
-        monkeypatch.setattr(Tagger, "tag_batch", failing)
+        monkeypatch.setattr(Tagger, "tag_as_json", failing)
 
     return make_fail
 

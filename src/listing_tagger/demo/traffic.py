@@ -68,7 +68,7 @@ class Traffic:
             listing = msgspec.structs.replace(listing, id=str(self.sent))
             self._waiting[listing.id] = Sent(listing.title, time.monotonic())
             record = self._topic, listing.id.encode(), msgspec.json.encode(listing), None
-            send(self._producer, record)
+            send(self._producer, [record])
         self._producer.poll(0)
 
     def receive(self) -> None:

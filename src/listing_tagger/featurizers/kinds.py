@@ -1,6 +1,6 @@
 """The names by which a recipe asks for features."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 TermKind = Literal[
     "title",
@@ -13,4 +13,7 @@ TermKind = Literal[
     "price",
     "spelling",
 ]
+KINDS = get_args(TermKind)
+TITLE, PAIRS, ENDS, DESCRIPTION, BRAND, BRANDED_WORDS, SELLER_CATEGORY, PRICE, SPELLING = range(9)
+
 Representation = Literal["gwbowv", "average_vectors", "bag_of_clusters", "tfidf"]

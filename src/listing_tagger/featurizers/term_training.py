@@ -6,17 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from listing_tagger.featurizers.batch import Batch
-from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.terms import (
-    MOST_GRAMS,
-    SPELLING,
-    TITLE,
-    TermRows,
-    Terms,
-    gram_keys,
-    occurrences,
-    spell,
-)
+from listing_tagger.featurizers.kinds import SPELLING, TITLE
+from listing_tagger.featurizers.spelling import gram_keys
+from listing_tagger.featurizers.terms import TermRows, Terms, occurrences
 from listing_tagger.featurizers.text import Tokens
 from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.parts import Array
@@ -49,9 +41,10 @@ def learn_terms(
     keys, firsts, counts = np.unique(found.keys, return_index=True, return_counts=True)
     kinds, words, tokens = found.kinds[firsts], found.words[firsts], found.tokens[firsts]
 
-    grams, owners = _all_gram_keys(batch.titles, tokens[kinds == TITLE])
+    grams, gram_rows = gram_keys(batch.titles, tokens[kinds == TITLE])
     grams, gram_numbers = np.unique(grams, return_inverse=True)
-    gram_counts = np.bincount(gram_numbers, counts[kinds == TITLE][owners]).astype(np.int64)
+    word_counts = counts[kinds == TITLE].repeat(np.diff(gram_rows))
+    gram_counts = np.bincount(gram_numbers, word_counts).astype(np.int64)
 
     counts = np.concatenate([counts, gram_counts])
     # Commonest first: the rows that serving reads most often then lie together in memory.
@@ -69,37 +62,13 @@ def learn_terms(
         float(rarity(np.array(1))),
         description_words,
     )
-    spellings = _spell_all(batch.titles, tokens, kinds, terms.lookup)
-    return LearnedTerms(terms, kinds, counts, words, sparse.csr_array(spellings, (len(keys),) * 2))
+    return LearnedTerms(terms, kinds, counts, words, _spellings(terms, batch.titles, tokens, kinds))
 
 
-@compiled
-def _all_gram_keys(titles: Tokens, tokens: Array) -> tuple[Array, Array]:
-    keys = np.empty(MOST_GRAMS * len(tokens), np.uint64)
-    owners = np.empty(len(keys), np.int32)
-    count = 0
-    for owner, token in enumerate(tokens):
-        word = titles.letters[titles.starts[token] : titles.starts[token + 1]]
-        written = gram_keys(word, keys[count:])
-        owners[count : count + written] = owner
-        count += written
-    return keys[:count], owners[:count]
-
-
-@compiled
-def _spell_all(
-    titles: Tokens, tokens: Array, kinds: Array, lookup: tuple
-) -> tuple[Array, Array, Array]:
-    size = len(kinds) + MOST_GRAMS * np.count_nonzero(kinds == TITLE)
-    weights, grams = np.empty(size, np.float32), np.empty(size, np.int32)
-    rows, scratch = np.zeros(len(kinds) + 1, np.int32), np.empty(MOST_GRAMS, np.uint64)
-    count = 0
-    for term, token in enumerate(tokens):
-        if kinds[term] == SPELLING:
-            grams[count], weights[count] = term, 1
-            count += 1
-        elif kinds[term] == TITLE:
-            word = titles.letters[titles.starts[token] : titles.starts[token + 1]]
-            count += spell(word, lookup, scratch, grams[count:], weights[count:])[0]
-        rows[term + 1] = count
-    return weights[:count], grams[:count], rows
+def _spellings(terms: Terms, titles: Tokens, tokens: Array, kinds: Array) -> sparse.csr_array:
+    spelled = terms.spell(titles, tokens[kinds == TITLE])
+    sizes = np.zeros(len(kinds) + 1, np.int32)
+    sizes[1:][kinds == TITLE] = np.diff(spelled.rows)
+    parts = spelled.weights, spelled.terms, sizes.cumsum(dtype=np.int32)
+    grams = sparse.diags_array((kinds == SPELLING).astype(np.float32), format="csr")
+    return sparse.csr_array(parts, grams.shape) + grams

@@ -6,27 +6,31 @@ word that training never saw stands for the character n-grams that spell it.
 """
 
 import zlib
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.kinds import TermKind
-from listing_tagger.featurizers.prefetch import prefetch
-from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix
-from listing_tagger.featurizers.vocabulary import Vocabulary, find, first_slot
+from listing_tagger.featurizers.kinds import (
+    BRAND,
+    BRANDED_WORDS,
+    DESCRIPTION,
+    ENDS,
+    KINDS,
+    PAIRS,
+    PRICE,
+    SELLER_CATEGORY,
+    TITLE,
+)
+from listing_tagger.featurizers.spelling import Spellings, gram_keys, weigh_grams
+from listing_tagger.featurizers.text import Tokens, mix
+from listing_tagger.featurizers.vocabulary import Vocabulary, first_slot
 from listing_tagger.parts import Array, Part
 
-KINDS = get_args(TermKind)
-TITLE, PAIRS, ENDS, DESCRIPTION, BRAND, BRANDED_WORDS, SELLER_CATEGORY, PRICE, SPELLING = range(9)
-
-MOST_GRAMS = 64
-_SHORTEST_GRAM, _LONGEST_GRAM, _SPELLED_LETTERS = 3, 5, 20
 _PRICE_BANDS = 3
 # Together these bound a listing's terms well below the number of slots.
 _FIELD_WORDS, MOST_DESCRIPTION_WORDS, _SEEN_SLOTS = 100, 1_000, 2_048
-_RECOGNISED_SHARE = 0.5
 
 
 class Occurrences(NamedTuple):
@@ -63,21 +67,19 @@ class Terms(Part):
     def weigh(self, batch: Batch) -> TermRows:
         found = occurrences(batch, self.description_words)
         numbers = self.vocabulary.numbers(found.keys)
-        return TermRows(*_weigh(found, numbers, batch.titles, self.lookup))
+        unknown = self.spell(batch.titles, found.tokens[(numbers < 0) & (found.kinds == TITLE)])
+        return TermRows(*_weigh(found, numbers, unknown, self.rarity, self.unseen_rarity))
 
-    @property
-    def lookup(self) -> tuple[Array, Array, Array, float]:
-        return self.vocabulary.keys, self.vocabulary.slots, self.rarity, self.unseen_rarity
+    def spell(self, texts: Tokens, words: Array) -> Spellings:
+        keys, rows = gram_keys(texts, words)
+        numbers = self.vocabulary.numbers(keys)
+        return Spellings(*weigh_grams(numbers, rows, self.rarity, self.unseen_rarity))
 
 
 def occurrences(batch: Batch, description_words: int) -> Occurrences:
-    currencies = np.array([_currency_code(listing.currency) for listing in batch.listings], "u8")
+    currencies = batch.by_currency(lambda currency: zlib.crc32(currency.encode("utf-8", "replace")))
     fields = batch.titles, batch.descriptions, batch.brands, batch.seller_categories
     return Occurrences(*_occurrences(*fields, batch.prices, currencies, description_words))
-
-
-def _currency_code(currency: str | None) -> int:
-    return zlib.crc32(currency.strip().upper().encode("utf-8", "replace")) if currency else 0
 
 
 @compiled
@@ -143,7 +145,7 @@ def _occurrences(
             # Overlapping bands, each a doubling wide, so that near prices share terms.
             for band in range(_PRICE_BANDS):
                 level = np.int64(np.log2(prices[row]) + band / _PRICE_BANDS + 2_000)
-                count = add(count, row, PRICE, mix(mix(currencies[row], band), level))
+                count = add(count, row, PRICE, mix(mix(np.uint64(currencies[row]), band), level))
         rows[row + 1] = count
     return keys[:count], kinds[:count], repeats[:count], tokens[:count], words[:count], rows
 
@@ -154,86 +156,39 @@ def _first_words(field: Tokens, row: int, most: int) -> Array:
 
 
 @compiled
-def gram_keys(word: Array, keys: Array) -> int:
-    """Writes the keys of a word's character n-grams, its two edges included."""
-    length = min(len(word), _SPELLED_LETTERS)
-    count = 0
-    for start in range(-1, length + 2 - _SHORTEST_GRAM):
-        state = HASH_SEED
-        for at in range(start, min(start + _LONGEST_GRAM, length + 1)):
-            state = mix(state, word[at] if 0 <= at < length else np.uint32(0))
-            if at - start + 1 >= _SHORTEST_GRAM:
-                keys[count] = mix(state, SPELLING)
-                count += 1
-    return count
-
-
-@compiled
-def spell(
-    word: Array, lookup: tuple, scratch: Array, terms: Array, weights: Array
-) -> tuple[int, int]:
-    """Writes a word's known n-grams, weighted so that all its n-grams have unit length.
-
-    Returns how many were known, and how many there are.
-    """
-    keys, slots, rarity, unseen_rarity = lookup
-    gram_count = gram_keys(word, scratch)
-    known, squares = 0, 0.0
-    for key in scratch[:gram_count]:
-        term = find(keys, slots, key)
-        squares += (rarity[term] if term >= 0 else unseen_rarity) ** 2
-        if term >= 0:
-            terms[known], weights[known] = term, rarity[term]
-            known += 1
-    for index in range(known):
-        weights[index] /= np.sqrt(squares)
-    return known, gram_count
-
-
-@compiled
 def _weigh(
-    found: Occurrences, numbers: Array, titles: Tokens, lookup: tuple
+    found: Occurrences, numbers: Array, unknown: Spellings, rarity: Array, unseen_rarity: float
 ) -> tuple[Array, Array, Array, Array, Array]:
-    _, _, rarity, unseen_rarity = lookup
-    size = len(numbers)
-    for index in range(len(numbers)):
-        if numbers[index] < 0 and found.kinds[index] == TITLE:
-            size += MOST_GRAMS
+    """`unknown` spells, in order, the title words that have no number."""
+    size, row_count = len(numbers) + len(unknown.terms), len(found.rows) - 1
     weights, terms = np.empty(size, np.float32), np.empty(size, np.int32)
-    rows = np.zeros(len(found.rows), np.int64)
-    unknown_word_rate = np.zeros(len(rows) - 1, np.float32)
-    recognised = np.zeros(len(rows) - 1, np.bool_)
-    scales, scratch = np.empty(len(KINDS)), np.empty(MOST_GRAMS, np.uint64)
-    count = 0
-    for row in range(len(rows) - 1):
+    rows, recognised = np.zeros_like(found.rows), np.zeros(row_count, np.bool_)
+    unknown_word_rate = np.zeros(row_count, np.float32)
+    rarities, scales = rarity[numbers], np.empty(len(KINDS))
+    count = spelled = 0
+    for row in range(row_count):
         scales[:] = 1e-12
-        title_words = unknown_words = 0
+        title_words, spelled_before, is_recognised = 0, spelled, False
         for index in range(found.rows[row], found.rows[row + 1]):
-            kind, term = found.kinds[index], numbers[index]
-            prefetch(rarity, numbers[min(index + 32, len(numbers) - 1)])
             # Unseen terms count too, so that one known word among many is weak evidence.
-            scales[kind] += (rarity[term] if term >= 0 else unseen_rarity) ** 2 * found.repeats[
-                index
-            ]
-            title_words += kind == TITLE
+            weight = rarities[index] if numbers[index] >= 0 else unseen_rarity
+            scales[found.kinds[index]] += weight**2 * found.repeats[index]
+            title_words += found.kinds[index] == TITLE
         for kind in range(len(scales)):
             scales[kind] = 1 / np.sqrt(scales[kind])
         for index in range(found.rows[row], found.rows[row + 1]):
-            kind, term = found.kinds[index], numbers[index]
-            if term >= 0:
-                terms[count], weights[count] = term, rarity[term] * scales[kind]
-                weights[count] *= np.sqrt(found.repeats[index])
-                count += 1
-                recognised[row] |= found.words[index] != 0
-            elif kind == TITLE:
-                token = found.tokens[index]
-                word = titles.letters[titles.starts[token] : titles.starts[token + 1]]
-                known, grams = spell(word, lookup, scratch, terms[count:], weights[count:])
-                for gram in range(count, count + known):
-                    weights[gram] *= unseen_rarity * scales[TITLE]
-                count += known
-                unknown_words += 1
-                recognised[row] |= known > _RECOGNISED_SHARE * grams
-        unknown_word_rate[row] = unknown_words / max(title_words, 1)
-        rows[row + 1] = count
+            kind, is_known = found.kinds[index], numbers[index] >= 0
+            terms[count] = numbers[index]
+            weights[count] = rarities[index] * scales[kind] * np.sqrt(found.repeats[index])
+            count += is_known
+            is_recognised |= is_known & (found.words[index] != 0)
+            if (kind == TITLE) & ~is_known:
+                for gram in range(unknown.rows[spelled], unknown.rows[spelled + 1]):
+                    terms[count] = unknown.terms[gram]
+                    weights[count] = unknown.weights[gram] * unseen_rarity * scales[TITLE]
+                    count += 1
+                is_recognised |= unknown.recognised[spelled]
+                spelled += 1
+        unknown_word_rate[row] = (spelled - spelled_before) / max(title_words, 1)
+        rows[row + 1], recognised[row] = count, is_recognised
     return weights[:count], terms[:count], rows, unknown_word_rate, recognised

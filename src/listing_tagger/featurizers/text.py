@@ -51,9 +51,8 @@ class Characters(NamedTuple):
 
 def normalise(text: str) -> str:
     """Resolves entities and applies NFKC. Tags are left to `tokenize`."""
-    if text.isascii() and "&" not in text:
-        return text
-    return unicodedata.normalize("NFKC", html.unescape(text))
+    # A no-break space would become a space anyway, but takes the whole text off NFKC's quick path.
+    return unicodedata.normalize("NFKC", html.unescape(text.replace("&nbsp;", " ")))
 
 
 def characters(texts: Sequence[str]) -> Characters:
@@ -63,14 +62,27 @@ def characters(texts: Sequence[str]) -> Characters:
     return Characters(np.frombuffer(encoded, np.uint32), rows)
 
 
-def tokenize(texts: Sequence[str | None], *, join_at_punctuation: bool = False) -> Tokens:
-    """Splits texts into lower-cased words.
+def normalised_characters(texts: Sequence[str | None]) -> Characters:
+    if not any(texts):
+        return Characters(np.frombuffer(b"", np.uint32), np.zeros(len(texts) + 1, np.int64))
+    return characters(
+        [
+            normalise(text) if text and ("&" in text or not text.isascii()) else text or ""
+            for text in texts
+        ]
+    )
+
+
+def tokenize(
+    texts: Sequence[str | None] | Characters, *, join_at_punctuation: bool = False
+) -> Tokens:
+    """Splits texts into lower-cased words. `Characters` must be normalised already.
 
     Scripts written without spaces give overlapping pairs of characters. With
     `join_at_punctuation`, "7g/0.24oz" is the one word "7g024oz".
     """
-    batch = characters([normalise(text) if text else "" for text in texts])
-    return Tokens(*_scan(batch.points, batch.rows, *character_tables(), join_at_punctuation))
+    points, rows = texts if isinstance(texts, Characters) else normalised_characters(texts)
+    return Tokens(*_scan(points, rows, *character_tables(), join_at_punctuation))
 
 
 @cache

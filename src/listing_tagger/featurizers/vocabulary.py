@@ -6,6 +6,8 @@ from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.prefetch import prefetch
 from listing_tagger.parts import Array, Part
 
+_SEARCHES_AT_ONCE = 2_048
+
 
 class Vocabulary(Part):
     keys: Array
@@ -43,12 +45,24 @@ def find(keys: Array, slots: Array, key: np.uint64) -> int:
 
 @compiled
 def _find_all(keys: Array, slots: Array, hashes: Array) -> Array:
-    numbers = np.empty(len(hashes), np.int32)
-    for index in range(len(hashes)):
-        if index + 16 < len(hashes):
-            prefetch(slots, first_slot(hashes[index + 16], len(slots)))
-            prefetch(keys, slots[first_slot(hashes[index + 8], len(slots))])
-        numbers[index] = find(keys, slots, hashes[index])
+    """`find`, with many searches taking each step together, so that none waits for memory."""
+    numbers = np.full(len(hashes), -1, np.int32)
+    unsettled = np.empty(_SEARCHES_AT_ONCE, np.uint32)
+    for start in range(0, len(hashes) if len(keys) else 0, _SEARCHES_AT_ONCE):
+        count, step = min(_SEARCHES_AT_ONCE, len(hashes) - start), 0
+        for at in range(count):
+            unsettled[at] = start + at
+            prefetch(slots, first_slot(hashes[unsettled[at]], len(slots)))
+        while count:
+            for at in range(count):
+                index = unsettled[at]
+                slot = (first_slot(hashes[index], len(slots)) + step) & (len(slots) - 1)
+                numbers[index] = slots[np.uint64(slot)]
+                prefetch(keys, numbers[index])
+            searches, count, step = count, 0, step + 1
+            for at in range(searches):
+                index = unsettled[np.uint64(count)] = unsettled[at]
+                count += (numbers[index] >= 0) & (keys[max(numbers[index], 0)] != hashes[index])
     return numbers
 
 

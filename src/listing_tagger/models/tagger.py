@@ -1,27 +1,24 @@
 """Listings in, events out: the one serving path behind Python, the command line and Kafka."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
-from listing_tagger.events import (
-    Candidate,
-    CategoryEvent,
-    Listing,
-    QualityEvent,
-    Result,
-    Source,
-)
+from listing_tagger.events import CategoryEvent, Listing, QualityEvent, Result, Source
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.models.event_maker import EventMaker
 from listing_tagger.models.model import Model
-from listing_tagger.models.predictions import CategoryPredictions, Predictions
+from listing_tagger.models.predictions import Predictions
 from listing_tagger.models.quality.rules import TitleRules
-from listing_tagger.parts import Array
 
 # Bounds the working memory of one call, whatever it is given.
 CHUNK_SIZE = 2_048
+
+_encoder = msgspec.json.Encoder()
 
 
 class Tagged(NamedTuple):
@@ -29,6 +26,12 @@ class Tagged(NamedTuple):
 
     category: list[CategoryEvent]
     quality: list[QualityEvent]
+    predictions: Predictions
+
+
+class TaggedAsJson(NamedTuple):
+    category: list[bytes]
+    quality: list[bytes]
     predictions: Predictions
 
 
@@ -65,69 +68,46 @@ class Tagger:
     def tag_batch(
         self, listings: Sequence[Listing], sources: Sequence[Source] | None = None
     ) -> Tagged:
-        batch = Batch(listings)
-        predictions = self.model.predict(batch)
-        ids = [listing.id for listing in listings]
-        origins: Sequence[Source | None] = sources or [None] * len(ids)
-        issues, suggestions = self.model.quality.advise(batch, self.title_rules)
-        quality = map(
-            QualityEvent,
-            ids,
-            _rounded(predictions.clarity),
-            _rounded(predictions.conciseness),
-            issues,
-            suggestions,
-            [self.version] * len(ids),
-            origins,
-        )
-        category = self._category_events(ids, predictions.category, origins)
-        return Tagged(category, list(quality), predictions)
+        category, quality, predictions = self._events(listings, sources, self._plain_maker)
+        return Tagged(list(category), list(quality), predictions)
+
+    def tag_as_json(
+        self, listings: Sequence[Listing], sources: Sequence[Source] | None = None
+    ) -> TaggedAsJson:
+        """What encoding the events of `tag_batch` would give, but sooner."""
+        category, quality, predictions = self._events(listings, sources, self._json_maker)
+        return TaggedAsJson(_encode_each(category), _encode_each(quality), predictions)
 
     def explain(self, listing: Listing) -> list[tuple[str, float]]:
         """The words that spoke most for the listing's best path, strongest first."""
         return self.model.category.explain(listing)
 
-    def _category_events(
-        self, ids: list[str], predicted: CategoryPredictions, sources: Sequence[Source | None]
-    ) -> list[CategoryEvent]:
+    def _events(
+        self, listings: Sequence[Listing], sources: Sequence[Source] | None, maker: EventMaker
+    ) -> tuple[Iterator[CategoryEvent], Iterator[QualityEvent], Predictions]:
+        batch, ids = Batch(listings), [listing.id for listing in listings]
+        predictions = self.model.predict(batch)
+        advice = self.model.quality.advise(batch, self.title_rules)
+        return (
+            maker.category_events(ids, predictions.category, sources),
+            maker.quality_events(ids, predictions, advice, sources),
+            predictions,
+        )
+
+    @cached_property
+    def _plain_maker(self) -> EventMaker:
+        return EventMaker(self.model.category.taxonomy, self.version)
+
+    @cached_property
+    def _json_maker(self) -> EventMaker:
         taxonomy = self.model.category.taxonomy
-        present = predicted.candidates >= 0
-        paths = map(taxonomy.paths.__getitem__, predicted.candidates[present].tolist())
-        every = list(map(Candidate, paths, _rounded(predicted.probabilities[present])))
-        events = []
-        start = 0
-        for listing_id, end, best, depth, review, source in zip(
-            ids,
-            present.sum(axis=1).cumsum().tolist(),
-            predicted.candidates[:, 0].tolist(),
-            predicted.accepted_depth.tolist(),
-            predicted.needs_review.tolist(),
-            sources,
-            strict=True,
-        ):
-            top = every[start] if best >= 0 else _NO_CANDIDATE
-            events.append(
-                CategoryEvent(
-                    listing_id,
-                    top.path,
-                    top.probability,
-                    top.path[:depth],
-                    review,
-                    every[start:end],
-                    self.version,
-                    source,
-                    taxonomy.ids[best] if best >= 0 else None,
-                )
-            )
-            start = end
-        return events
+        return EventMaker(taxonomy, self.version, lambda value: msgspec.Raw(_encoder.encode(value)))
 
 
-_NO_CANDIDATE = Candidate((), 0.0)
-
-
-def _rounded(probabilities: Array) -> list:
-    """Four places keep events short. A model that cannot give a score gives NaN for all."""
-    if len(probabilities) and np.isnan(probabilities[0]):
-        return [None] * len(probabilities)
-    return probabilities.astype(np.float64).round(4).tolist()
+def _encode_each(events: Iterable[object]) -> list[bytes]:
+    # One buffer for all, since `encode` would grow a new one several times for each event.
+    buffer, encoded = bytearray(), []
+    for event in events:
+        _encoder.encode_into(event, buffer)
+        encoded.append(bytes(buffer))
+    return encoded

@@ -7,7 +7,10 @@ import numpy as np
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.parts import Array, Part
 
-_FEWEST_ROWS_IN_A_BLOCK, _BLOCK_ROWS = 32, 256
+# Sweeping beats walking for many rows and small trees.
+_FEWEST_ROWS_SWEPT, _MOST_NODES_SWEPT = 32, 128
+# Not a power of two, so that the columns of a block do not compete for the same cache sets.
+_BLOCK_ROWS = 704
 
 
 class Forest(Part):
@@ -30,7 +33,9 @@ class Forest(Part):
 
     def predict(self, table: Array) -> Array:
         """The sum of each row's leaf values."""
-        if len(table) < _FEWEST_ROWS_IN_A_BLOCK:
+        if len(table) < _FEWEST_ROWS_SWEPT or len(self.values) > _MOST_NODES_SWEPT * len(
+            self.roots
+        ):
             return _sum_leaves(self.leaves(table), self.values)
         table = np.ascontiguousarray(table, np.float32)
         return _sweep(table, self.features, self.thresholds, self.children, self.values, self._ends)
@@ -73,7 +78,7 @@ def _sum_leaves(leaves: Array, values: Array) -> Array:
 def _sweep(
     table: Array, features: Array, thresholds: Array, children: Array, values: Array, ends: Array
 ) -> Array:
-    """Values every node for a block of rows, from the leaves up.
+    """Values every split for a block of rows, from the leaves up.
 
     That is more work than a walk, but the CPU does it for many rows with each instruction.
     """
@@ -82,22 +87,24 @@ def _sweep(
     below = np.empty(((ends[1:] - ends[:-1]).max(), _BLOCK_ROWS), np.float32)
     for start in range(0, len(table), _BLOCK_ROWS):
         block, totals = table[start : start + _BLOCK_ROWS], sums[start : start + _BLOCK_ROWS]
-        for column in range(len(columns)):
-            for row in range(len(block)):
+        for row in range(len(block)):
+            for column in range(len(columns)):
                 columns[column, row] = block[row, column]
         for tree in range(len(ends) - 1):
             root = ends[tree]
             for node in range(ends[tree + 1] - 1, root - 1, -1):
-                own, value, threshold = below[node - root], values[node], thresholds[node]
-                if children[node, 0] == node:
-                    for row in range(len(block)):
-                        own[row] = value
+                left, right = children[node, 0], children[node, 1]
+                if left == node and node != root:
                     continue
-                left, right = below[children[node, 0] - root], below[children[node, 1] - root]
-                feature = columns[features[node]]
+                left_ends, right_ends = children[left, 0] == left, children[right, 0] == right
+                left_value, right_value = values[left], values[right]
+                feature, threshold = features[node], thresholds[node]
                 for row in range(len(block)):
-                    if_left, if_right = left[row], right[row]
-                    own[row] = if_right if feature[row] > threshold else if_left
+                    if_left, if_right = below[left - root, row], below[right - root, row]
+                    if_left = left_value if left_ends else if_left
+                    if_right = right_value if right_ends else if_right
+                    goes_right = columns[feature, row] > threshold
+                    below[node - root, row] = if_right if goes_right else if_left
             for row in range(len(block)):
                 totals[row] += below[0, row]
     return sums.astype(np.float32)

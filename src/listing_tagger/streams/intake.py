@@ -63,23 +63,17 @@ class Intake:
             with suppress(KafkaException):
                 self._consumer.list_topics(self.topic, timeout=1)
                 self._set_connected(True)
-        messages, offsets = [], {}
+        messages, latest = [], {}
         for message in next_messages(self._consumer, self.batch_size):
-            partition, offset = place_of(message)
             error = message.error()
             if error is None:
                 messages.append(message)
-                offsets[partition] = offset + 1
-                self._caught_up.discard(partition)
-            elif error.code() == KafkaError._PARTITION_EOF:
-                # Steps over a closing transaction marker, which would show as lag for ever.
-                if offset != self._committed.get(partition):
-                    offsets[partition] = offset
-                self._caught_up.add(partition)
-            else:
+            elif error.code() != KafkaError._PARTITION_EOF:
                 self._failed(error)
+                continue
+            latest[message.partition()] = message
         # A rebalance can fall inside one read, after records of partitions that are now gone.
-        return Batch(messages, offsets) if self.in_place else Batch([], {})
+        return Batch(messages, self._reached(latest.values())) if self.in_place else Batch([], {})
 
     def advance(self, offsets: Offsets) -> None:
         """Call once `offsets` are committed."""
@@ -105,6 +99,20 @@ class Intake:
 
     def close(self) -> None:
         close(self._consumer, _REQUEST_SECONDS)
+
+    def _reached(self, latest_messages: Iterable[Message]) -> Offsets:
+        offsets = {}
+        for message in latest_messages:
+            partition, offset = place_of(message)
+            if message.error() is None:
+                offsets[partition] = offset + 1
+                self._caught_up.discard(partition)
+                continue
+            # The partition's end lies past a closing transaction marker, which would show as lag.
+            if offset != self._committed.get(partition):
+                offsets[partition] = offset
+            self._caught_up.add(partition)
+        return offsets
 
     def _resume_at(self, committed: TopicPartition) -> int:
         if committed.offset >= 0 and not self._out_of_range:

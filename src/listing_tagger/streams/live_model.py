@@ -83,7 +83,8 @@ class LiveModel:
 
     def _load(self, version: str) -> Serving:
         tagger = Tagger(self.store.load_model(version), version, self.title_rules)
-        tagger.tag([_WARM_UP])
+        for count in (1, 100):  # Small and large batches take different loops.
+            tagger.tag_as_json([_WARM_UP] * count)
         return Serving(
             tagger, self.store.manifest(version), self.store.load_drift_reference(version)
         )

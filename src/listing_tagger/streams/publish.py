@@ -10,7 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, Message
 from listing_tagger.errors import UserError
 from listing_tagger.events import Listing
 from listing_tagger.streams.clients import make_producer
-from listing_tagger.streams.records import Record, send
+from listing_tagger.streams.records import BY_KEY, Record, send
 from listing_tagger.streams.settings import KafkaSettings
 from listing_tagger.streams.topics import ensure_topics
 
@@ -46,9 +46,9 @@ def sending(settings: KafkaSettings) -> Iterator[Sender]:
     def note_failure(error: KafkaError, message: Message) -> None:
         failures.append(_refusal(message.topic(), message.key(), error))
 
-    def send_record(record: Record, partition: int = -1) -> None:
+    def send_record(record: Record, partition: int = BY_KEY) -> None:
         try:
-            send(producer, record, partition)
+            send(producer, [record], partition)
         except KafkaException as error:
             raise _refusal(record[0], record[1], error.args[0]) from None
         producer.poll(0)

@@ -1,6 +1,7 @@
 """Records on their way to Kafka."""
 
 import logging
+from collections.abc import Iterable
 from operator import methodcaller
 from typing import Any
 
@@ -16,26 +17,31 @@ Offsets = dict[int, int]
 # Topic, key, value, headers. A plain tuple, since a worker makes two for every listing.
 Record = tuple[str, bytes | None, bytes | None, Headers | None]
 
+# In place of a partition.
+BY_KEY = -1
+
 # What Kafka adds to a record in a batch of its own, and to each header, at most.
 _RECORD_OVERHEAD = 128
 _HEADER_OVERHEAD = 10
-_BY_KEY = -1
 
 # The client can return with an exception pending. Called directly in a hot loop, that goes
 # unnoticed and breaks some later call; called through this, it is raised at once.
 _read_headers = methodcaller("headers")
 
 
-def send(producer: Producer, record: Record, partition: int = _BY_KEY) -> None:
+def send(producer: Producer, records: Iterable[Record], partition: int = BY_KEY) -> None:
     """Waits for room when the producer's queue is full."""
-    topic, key, value, headers = record
-    while True:
-        try:
-            if headers:
-                return producer.produce(topic, value, key, partition, headers=headers)
-            return producer.produce(topic, value, key, partition)  # A keyword costs half again.
-        except BufferError:
-            producer.poll(0.05)
+    produce = producer.produce
+    for topic, key, value, headers in records:
+        while True:
+            try:
+                if headers:
+                    produce(topic, value, key, partition, headers=headers)
+                else:
+                    produce(topic, value, key, partition)  # A keyword costs half again.
+                break
+            except BufferError:
+                producer.poll(0.05)
 
 
 def record_size(key: bytes | None, value: bytes | None, headers: Headers | None) -> int:
@@ -47,6 +53,13 @@ def record_size(key: bytes | None, value: bytes | None, headers: Headers | None)
 
 def source_of(message: Message) -> Source:
     return Source(message.topic(), message.partition(), message.offset())  # type: ignore[arg-type]
+
+
+def sources_of(messages: list[Message]) -> list[Source]:
+    columns: Any = (
+        map(part, messages) for part in (Message.topic, Message.partition, Message.offset)
+    )
+    return list(map(Source, *columns))
 
 
 def headers_of(message: Message) -> Headers | None:

@@ -65,8 +65,7 @@ class Transactions:
             # again after retry.backoff.ms, whereas records would wait a fixed 20 ms.
             self._call(producer.send_offsets_to_transaction, positions, assignment.membership)
             started = time.perf_counter()
-            for record in records:
-                send(producer, record)
+            send(producer, records)
             producing = time.perf_counter() - started
             self._call(producer.commit_transaction)
         except KafkaException as exception:

@@ -7,13 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
-from listing_tagger.featurizers.text import (
-    Tokens,
-    character_tables,
-    characters,
-    normalise,
-    tokenize,
-)
+from listing_tagger.featurizers.text import Tokens, character_tables, tokenize
 from listing_tagger.featurizers.title import counts, meaning, repetition
 from listing_tagger.featurizers.title.glossary import Glossary
 from listing_tagger.featurizers.title.prices import Prices
@@ -88,7 +82,7 @@ class Style(Part):
     def tokens(self, batch: Batch) -> Tokens:
         if self.has_punctuation:
             return batch.titles
-        return tokenize([listing.title for listing in batch.listings], join_at_punctuation=True)
+        return tokenize(batch.title_characters, join_at_punctuation=True)
 
     def columns(self, batch: Batch) -> list[Array]:
         shown = [counts.CASE_COLUMNS] * self.has_case
@@ -98,8 +92,7 @@ class Style(Part):
 
 
 def style_counts(batch: Batch) -> Array:
-    titles = characters([normalise(listing.title) for listing in batch.listings])
-    return counts.style(*titles, *character_tables())
+    return counts.style(*batch.title_characters, *character_tables())
 
 
 class Categories(Part):
@@ -146,7 +139,7 @@ class TitleFeaturizer(Part):
             counts.attributes(words),
             meaning.tally(rows, numbers, self.ranks, self.counted_words),
             meaning.tally(rows, numbers, known.clusters, known.cluster_count),
-            self.prices.logarithms(batch.listings),
+            self.prices.logarithms(batch),
             meaning.word_traits(rows, numbers, repeats, self.traits),
             meaning.category_similarity(
                 rows, numbers, known.vectors, titles, categories.vectors[paths], categories.compared

@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
-from listing_tagger.events import Listing
+from listing_tagger.featurizers.batch import Batch, currency_code
+from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.parts import Array, Part
 
 # Rough values in US dollars. Members see the logarithm of a price, so rough is enough.
@@ -18,7 +18,7 @@ RATES = {
 }  # fmt: skip
 
 # Sellers fill a price that they do not know with nines.
-_PLACEHOLDERS = {10.0**digits - cents for digits in range(6, 13) for cents in (1, 0.01)}
+_PLACEHOLDERS = np.array([10.0**digits - cents for digits in range(6, 13) for cents in (1, 0.01)])
 
 
 class Prices(Part):
@@ -28,27 +28,25 @@ class Prices(Part):
     """What a missing price counts as, so that leaving a price out does not move a score far."""
 
     @classmethod
-    def fit(cls, listings: Sequence[Listing], rates: dict[str, float]) -> "Prices":
-        rates = RATES | {_code(currency): rate for currency, rate in rates.items()}
-        [(commonest, _)] = Counter(_code(listing.currency) for listing in listings).most_common(1)
-        rates[""] = rates.get(commonest, 1)
+    def fit(cls, batch: Batch, rates: dict[str, float]) -> "Prices":
+        rates = RATES | {currency_code(currency): rate for currency, rate in rates.items()}
+        currencies = Counter(currency_code(listing.currency) for listing in batch.listings)
+        rates[""] = rates.get(currencies.most_common(1)[0][0], 1)
         log_rates = {currency: math.log(rate) for currency, rate in rates.items()}
-        logs = cls(log_rates, math.nan).logarithms(listings)
+        logs = cls(log_rates, math.nan).logarithms(batch)
         known = logs[np.isfinite(logs)]
         return cls(log_rates, float(np.median(known)) if len(known) else 0)
 
-    def logarithms(self, listings: Sequence[Listing]) -> Array:
+    def logarithms(self, batch: Batch) -> Array:
         """One column."""
-        logs = [
-            math.log(price) + rate
-            if (price := listing.price or 0) > 0
-            and price not in _PLACEHOLDERS
-            and (rate := self.log_rates.get(_code(listing.currency))) is not None
-            else self.usual
-            for listing in listings
-        ]
-        return np.array(logs, np.float32)[:, None]
+        rates = batch.by_currency(lambda currency: self.log_rates.get(currency, math.nan))
+        return _logarithms(batch.prices, rates, self.usual)
 
 
-def _code(currency: str | None) -> str:
-    return currency.strip().upper() if currency else ""
+@compiled
+def _logarithms(prices: Array, log_rates: Array, usual: float) -> Array:
+    logs = np.full((len(prices), 1), usual, np.float32)
+    for row, price in enumerate(prices):
+        if price > 0 and price not in _PLACEHOLDERS and not np.isnan(log_rates[row]):
+            logs[row, 0] = np.log(price) + log_rates[row]
+    return logs

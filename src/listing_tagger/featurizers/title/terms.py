@@ -55,9 +55,9 @@ def word_terms(words: Words, repeats: Array, restatements: Array) -> tuple[Array
 @compiled
 def character_terms(words: Words) -> tuple[Array, Array]:
     """The character 1- to 5-grams of each word, its two edges included."""
-    terms = np.empty(_LONGEST_GRAM * (len(words.letters) + 2 * len(words.hashes)), np.uint16)
+    terms = np.empty(_LONGEST_GRAM * (len(words.letters) + len(words.hashes)), np.uint16)
     rows, count = np.zeros(len(words.rows), np.int64), 0
-    padded = np.zeros(_MOST_LETTERS + 2, np.uint32)
+    padded = np.zeros(_MOST_LETTERS + 1 + _LONGEST_GRAM, np.uint32)
     for title in range(len(rows) - 1):
         for word in range(words.rows[title], words.rows[title + 1]):
             length = min(words.starts[word + 1] - words.starts[word], _MOST_LETTERS)
@@ -66,9 +66,10 @@ def character_terms(words: Words) -> tuple[Array, Array]:
             padded[length + 1] = 0
             for start in range(length + 1):
                 state = HASH_SEED
-                for at in range(start, min(start + _LONGEST_GRAM, length + 2)):
-                    state = mix(state, padded[at])
-                    terms[count] = _bucket(state)
-                    count += 1
+                # Writing every size and keeping those that fit is faster than testing for the edge.
+                for extra in range(_LONGEST_GRAM):
+                    state = mix(state, padded[start + extra])
+                    terms[np.uint64(count + extra)] = _bucket(state)
+                count += min(_LONGEST_GRAM, length + 2 - start)
         rows[title + 1] = count
     return terms[:count], rows

@@ -54,7 +54,7 @@ def fit_featurizer(
         settings.counted_words,
         np.array(settings.similarity_thresholds, np.float32),
         _categories(paths, predicted, known, settings, seed),
-        Prices.fit(graded.listings, settings.rates),
+        Prices.fit(graded, settings.rates),
     )
 
 

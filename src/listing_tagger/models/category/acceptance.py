@@ -3,7 +3,7 @@
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.models.category.shortlist import Shortlist, pick_best
+from listing_tagger.models.category.shortlist import Shortlist, pick_best, room_for_leaders
 from listing_tagger.models.predictions import CANDIDATE_COUNT, CategoryPredictions
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array, Part
@@ -78,11 +78,11 @@ def _decide(
     best = np.zeros((row_count, CANDIDATE_COUNT), np.float32)
     depths, needs_review = np.zeros(row_count, np.uint8), np.ones(row_count, np.bool_)
     node_probabilities = np.zeros((row_count, path_nodes.shape[1]), np.float32)
-    order = np.empty(min(size, CANDIDATE_COUNT), np.int32)
+    order, leaders = np.empty(min(size, CANDIDATE_COUNT), np.int32), room_for_leaders(size)
     for row in range(row_count):
         if not recognised[row]:
             continue
-        pick_best(probabilities[row], order)
+        pick_best(probabilities[row], order, leaders)
         for rank, index in enumerate(order):
             candidates[row, rank], best[row, rank] = paths[row, index], probabilities[row, index]
         needs_review[row] = best[row, 0] < whole_path

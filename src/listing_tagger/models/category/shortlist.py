@@ -7,6 +7,9 @@ import numpy as np
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.parts import Array
 
+_MOST_HEATS = 64
+_LOWEST, _LOW_BITS = -(2**63), 2**31 - 1
+
 
 class Shortlist(NamedTuple):
     paths: Array
@@ -22,18 +25,37 @@ class Shortlist(NamedTuple):
 
 
 @compiled
-def pick_best(scores: Array, best: Array) -> None:
-    """Fills `best` with the indices of the highest scores, highest first."""
-    floor, filled = -np.inf, 0
-    for index in range(len(scores)):
-        score = scores[index]
-        if score <= floor:
-            continue
-        at = min(filled, len(best) - 1)
-        while at > 0 and scores[best[at - 1]] < score:
-            best[at] = best[at - 1]
-            at -= 1
-        best[at] = index
-        filled += 1
-        if filled >= len(best):
-            floor = scores[best[-1]]
+def pick_best(scores: Array, best: Array, leaders: Array) -> None:
+    """Fills `best` with the indices of the highest float32 scores, highest and earliest first.
+
+    A tournament, which gives the CPU no branch to mispredict. Scores are dealt into heats, and
+    `leaders`, from `room_for_leaders`, holds the best that is left in each.
+    """
+    bits, heats = scores.view(np.int32), len(leaders)
+    for heat in range(heats):
+        leaders[heat] = _LOWEST
+    for start in range(0, len(bits), heats):
+        for heat in range(min(heats, len(bits) - start)):
+            leaders[heat] = max(leaders[heat], _standing(bits, start + heat))
+    for rank in range(len(best)):
+        winner = runner_up = _LOWEST
+        for heat in range(heats):
+            winner = max(winner, leaders[heat])
+        best[rank] = _LOW_BITS - (winner & _LOW_BITS)
+        heat = best[rank] % heats
+        for index in range(heat, len(bits), heats):
+            standing = _standing(bits, index)
+            runner_up = max(runner_up, standing if standing < winner else _LOWEST)
+        leaders[heat] = runner_up
+
+
+@compiled
+def room_for_leaders(score_count: int) -> Array:
+    return np.empty(min(score_count, _MOST_HEATS), np.int64)
+
+
+@compiled
+def _standing(bits: Array, index: int) -> np.int64:
+    """An integer that sorts as the score does, with the index below it to settle ties."""
+    score = np.int64(bits[np.uint64(index)])
+    return (score ^ (score >> 31 & _LOW_BITS)) << 32 | (_LOW_BITS - index)

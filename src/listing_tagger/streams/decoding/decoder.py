@@ -6,7 +6,7 @@ import msgspec
 from listing_tagger.errors import needs_extra
 from listing_tagger.events import Listing
 from listing_tagger.streams.decoding.failures import Reason, Unusable
-from listing_tagger.streams.decoding.limits import check_nesting, check_size
+from listing_tagger.streams.decoding.limits import check_nesting, check_size, is_flat_object
 from listing_tagger.streams.decoding.mapping import FieldMapping
 from listing_tagger.streams.decoding.settings import DecodingSettings
 
@@ -33,6 +33,11 @@ class Decoder(Generic[Event]):
 
     def decode(self, record: bytes) -> Event:
         """Raises Unusable if the record holds no event, and RegistryUnavailable to be retried."""
+        if not self._mapping and is_flat_object(record):
+            try:
+                return self._parse(record)
+            except ValueError:
+                pass  # The full route either copes or says why not.
         check_size(record)
         try:
             if len(record) > FRAME_SIZE and record[0] == 0:

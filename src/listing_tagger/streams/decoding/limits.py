@@ -8,9 +8,19 @@ from listing_tagger.streams.decoding.failures import Reason, Unusable
 MAX_RECORD_BYTES = 2_000_000
 MAX_NESTING = 64
 
-_OPEN_ARRAY = ord("[")
+_OPEN_ARRAY, _OPEN_OBJECT = b"[{"
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in _STEPS)
+
+
+def is_flat_object(record: bytes) -> bool:
+    """A quick way to see that most records are JSON within both limits."""
+    return (
+        0 < len(record) <= MAX_RECORD_BYTES
+        and record[0] == _OPEN_OBJECT
+        and _OPEN_ARRAY not in record
+        and _OPEN_OBJECT not in record[1:]
+    )
 
 
 def check_size(record: bytes) -> None:
@@ -23,8 +33,6 @@ def check_size(record: bytes) -> None:
 
 def check_nesting(json: bytes) -> None:
     """Parsers recurse, and where they give up depends on the Python version and the caller."""
-    if _OPEN_ARRAY not in json and json.rfind(b"{") <= 0:
-        return
     if json.count(b"[") + json.count(b"{") <= MAX_NESTING:
         return
     unescaped = json.replace(b"\\\\", b"").replace(b'\\"', b"")

@@ -55,8 +55,7 @@ class Inbox:
         """Both in one transaction. After a KafkaException, close this inbox and open another."""
         ends = {(s.topic, s.partition): s.offset + 1 for s in map(source_of, answered)}
         self._producer.begin_transaction()
-        for record in records:
-            send(self._producer, record)
+        send(self._producer, records)
         if ends:
             self._producer.send_offsets_to_transaction(
                 [TopicPartition(*where, end) for where, end in ends.items()],

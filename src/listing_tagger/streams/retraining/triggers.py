@@ -21,7 +21,7 @@ def trigger_record(topic: str, trigger: Trigger) -> Record:
 
 def send_trigger(producer: Producer, topic: str, trigger: Trigger) -> None:
     """Queues it, for the caller to flush."""
-    send(producer, trigger_record(topic, trigger))
+    send(producer, [trigger_record(topic, trigger)])
 
 
 def reason_of(message: Message) -> str:

@@ -18,7 +18,7 @@ from listing_tagger.models.category.linear.table import (
     Table,
     add_rows,
 )
-from listing_tagger.models.category.shortlist import pick_best
+from listing_tagger.models.category.shortlist import pick_best, room_for_leaders
 from listing_tagger.parts import Array
 from listing_tagger.threads import in_threads
 
@@ -85,9 +85,10 @@ def _best(
     count: int,
 ) -> Array:
     best, sums = np.zeros((len(rows) - 1, count), np.int32), np.empty(class_count, np.float32)
+    leaders = room_for_leaders(class_count)
     for row in range(len(best)):
         add_rows(entries, table_rows, weights, terms, rows[row], rows[row + 1], sums)
-        pick_best(sums, best[row])
+        pick_best(sums, best[row], leaders)
     return best
 
 

@@ -6,7 +6,7 @@ from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.terms import Terms
 from listing_tagger.models.category.linear.table import Table, add_rows
-from listing_tagger.models.category.shortlist import Shortlist, pick_best
+from listing_tagger.models.category.shortlist import Shortlist, pick_best, room_for_leaders
 from listing_tagger.parts import Array, Part
 
 
@@ -44,10 +44,10 @@ def _shortlist(
     path_count, opinion_count, slot_count = columns.shape
     paths = np.zeros((len(rows) - 1, size), np.int32)
     opinions = np.empty((len(paths), size, opinion_count + priors.shape[1]), np.float32)
-    sums = np.empty(len(units), np.float32)
+    sums, leaders = np.empty(len(units), np.float32), room_for_leaders(path_count)
     for row in range(len(paths)):
         add_rows(entries, table_rows, weights, terms, rows[row], rows[row + 1], sums)
-        pick_best(sums[:path_count], paths[row])
+        pick_best(sums[:path_count], paths[row], leaders)
         for rank in range(size):
             path = paths[row, rank]
             for opinion in range(opinion_count):

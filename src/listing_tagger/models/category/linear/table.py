@@ -10,7 +10,7 @@ from listing_tagger.parts import Array, Part
 COLUMN_BITS = 20
 LARGEST_WEIGHT = 2 ** (31 - COLUMN_BITS) - 1
 _COLUMN_MASK = 2**COLUMN_BITS - 1
-_LOOKAHEAD, _PER_CACHE_LINE = 6, 16
+_LOOKAHEAD, _PER_CACHE_LINE, _LINES_FETCHED = 6, 16, 10
 
 
 class Table(Part):
@@ -32,8 +32,10 @@ def add_rows(
         if index + 2 * _LOOKAHEAD < len(terms):
             prefetch(rows, terms[index + 2 * _LOOKAHEAD])
             coming = terms[index + _LOOKAHEAD]
-            for line in range(np.int64(rows[coming]), np.int64(rows[coming + 1]), _PER_CACHE_LINE):
-                prefetch(entries, line)
+            first, last = np.int64(rows[coming]), np.int64(rows[coming + 1])
+            # A fixed count, since the CPU would mispredict the end of each row.
+            for line in range(_LINES_FETCHED):
+                prefetch(entries, min(first + line * _PER_CACHE_LINE, last))
         weight = weights[index]
         for at in range(np.uint64(rows[terms[index]]), np.uint64(rows[terms[index] + 1])):
             entry = entries[at]

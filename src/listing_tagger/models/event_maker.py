@@ -1,0 +1,81 @@
+"""Turns a batch's predictions and advice into events."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, repeat
+
+import numpy as np
+
+from listing_tagger.events import Candidate, CategoryEvent, Issue, QualityEvent, Source
+from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.models.predictions import CategoryPredictions, Predictions
+from listing_tagger.models.taxonomy import Taxonomy
+from listing_tagger.parts import Array
+
+# Four decimal places keep events short.
+_SCORE_STEPS = 10_000
+
+
+class EventMaker:
+    """Every path and score that an event can hold is made once, and passed through `prepare`.
+
+    That lets a caller who wants only JSON encode each of them once.
+    """
+
+    def __init__(
+        self, taxonomy: Taxonomy, version: str, prepare: Callable[[object], object] | None = None
+    ) -> None:
+        def table(values: Iterable[object]) -> Array:
+            return np.fromiter(map(prepare, values) if prepare else values, object)
+
+        self._version = version
+        # The last row of each is for -1: no score, or no path.
+        self._scores = table([*(np.arange(_SCORE_STEPS + 1) / _SCORE_STEPS).tolist(), None])
+        self._ids = np.array([*taxonomy.ids, None], object)
+        paths, depths = [*taxonomy.paths, ()], range(taxonomy.depth + 1)
+        starts = table(path[:depth] for path in paths for depth in depths)
+        self._path_starts = starts.reshape(len(paths), -1)
+        self._paths = self._path_starts[:, -1]
+
+    def category_events(
+        self, ids: list[str], predicted: CategoryPredictions, sources: Sequence[Source] | None
+    ) -> Iterator[CategoryEvent]:
+        best, present = predicted.candidates[:, 0], predicted.candidates >= 0
+        scores = _score_rows(predicted.probabilities)
+        paths = self._paths[predicted.candidates[present]].tolist()
+        candidates = map(Candidate, paths, self._scores[scores[present]].tolist())
+        return map(
+            CategoryEvent,
+            ids,
+            self._paths[best].tolist(),
+            self._scores[scores[:, 0]].tolist(),
+            self._path_starts[best, predicted.accepted_depth].tolist(),
+            predicted.needs_review.tolist(),
+            map(list, map(islice, repeat(candidates), present.sum(axis=1).tolist())),
+            repeat(self._version),
+            sources or repeat(None),
+            self._ids[best].tolist(),
+        )
+
+    def quality_events(
+        self,
+        ids: list[str],
+        predicted: Predictions,
+        advice: tuple[list[list[Issue]], list[str | None]],
+        sources: Sequence[Source] | None,
+    ) -> Iterator[QualityEvent]:
+        return map(
+            QualityEvent,
+            ids,
+            self._scores[_score_rows(predicted.clarity)].tolist(),
+            self._scores[_score_rows(predicted.conciseness)].tolist(),
+            *advice,
+            repeat(self._version),
+            sources or repeat(None),
+        )
+
+
+@compiled
+def _score_rows(probabilities: Array) -> Array:
+    """A model that cannot give a score gives NaN."""
+    steps = np.rint(probabilities.astype(np.float64) * _SCORE_STEPS)
+    return np.where(np.isnan(steps), -1, steps.clip(0, _SCORE_STEPS)).astype(np.int64)
