@@ -50,7 +50,7 @@ def print_windows(tagger, reference, familiar, foreign):
     for start in range(0, len(stream), BATCH_SIZE):
         batch = stream[start : start + BATCH_SIZE]
         windows = row["drift_windows"]
-        monitor.committed(tagger.tag_batch(batch).predictions, [], StageSeconds(0, 0, 0, 0))
+        monitor.committed(tagger.tag_as_json(batch).predictions, [], StageSeconds(0, 0, 0, 0))
         if row["drift_windows"] > windows:
             end = start + len(batch)
             foreign_share = max(end - max(len(familiar), window_start), 0) / (end - window_start)

@@ -63,8 +63,7 @@ def measure(live, monitor, records, size):
     tagging = monitoring = 0.0
     for start in starts:
         began = time.thread_time()
-        tagged = tagger.tag_batch(list(map(decode, records[start : start + size])))
-        list(map(msgspec.json.encode, tagged.category + tagged.quality))
+        tagged = tagger.tag_as_json(list(map(decode, records[start : start + size])))
         committed = time.thread_time()
         monitor.serving(tagger.version, manifest.created, reference)
         monitor.load_failures(live.failures)

@@ -20,8 +20,9 @@ from listing_tagger.models.store import ModelStore
 from listing_tagger.models.training import train
 from listing_tagger.streams.broker import LocalKafka
 from listing_tagger.streams.clients import make_consumer
+from listing_tagger.streams.offsets import committed_offsets
 from listing_tagger.streams.publish import publish
-from listing_tagger.streams.scan import committed_offsets, scan
+from listing_tagger.streams.scan import scan
 from tests.support.streams import cli_args, command, fresh_settings, wait_until
 
 PATIENCE_SECONDS = 1_800

@@ -32,3 +32,15 @@ def test_a_field_past_its_limit_is_named(fields, cause):
 
 def test_a_price_that_is_not_a_number_is_missing():
     assert Listing("1", "Mouse", price=float("nan")).price is None
+
+
+def test_events_as_json_are_byte_for_byte_those_of_the_python_interface(tagger, sample_labels):
+    listings = [
+        *sample_labels[:300],
+        Listing('"\n', ""),
+        Listing("2", 'SALE!!! "мышь" mouse mouse'),
+    ]
+    results, tagged = tagger.tag(listings), tagger.tag_as_json(listings)
+
+    assert tagged.category == [msgspec.json.encode(result.category) for result in results]
+    assert tagged.quality == [msgspec.json.encode(result.quality) for result in results]

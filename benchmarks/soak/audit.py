@@ -7,7 +7,7 @@ from contextlib import closing
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
 from listing_tagger.streams.clients import make_consumer
-from listing_tagger.streams.scan import watermarks
+from listing_tagger.streams.offsets import watermarks
 
 
 class Sightings:

@@ -112,10 +112,12 @@ class Bench:
     def _ready_made_events(self) -> Path:
         """Our own events, so that the bare loop writes as many bytes as we do."""
         listings = msgspec.convert(self.listings[:WARM_UP], list[Listing])
-        tagged = self.tagger.tag_batch(listings, [Source(self.name, 0, self.size)] * len(listings))
+        tagged = self.tagger.tag_as_json(
+            listings, [Source(self.name, 0, self.size)] * len(listings)
+        )
         pairs = zip(tagged.category, tagged.quality, strict=True)
         file = self.work / "ready-made-events.jsonl"
-        file.write_bytes(json_lines([e for pair in pairs for e in pair]))
+        file.write_bytes(b"\n".join(event for pair in pairs for event in pair))
         return file
 
     def _quix_streams(self) -> Path:

@@ -18,4 +18,4 @@ if __name__ == "__main__":
         tagger, manifest, reference = LiveModel(folder).serving
         monitor = Monitor()
         monitor.serving(tagger.version, manifest.created, reference)
-        monitor.committed(tagger.tag_batch(labels).predictions, [1], StageSeconds(0, 0, 0, 0))
+        monitor.committed(tagger.tag_as_json(labels).predictions, [1], StageSeconds(0, 0, 0, 0))

@@ -65,6 +65,10 @@ class Label(Listing, omit_defaults=True, gc=False):
             if grade not in (None, 0, 1):
                 raise ValueError(f"{name} must be 0 or 1, not {grade!r}")
 
+    @property
+    def is_labelled(self) -> bool:
+        return bool(self.category) or self.clarity is not None or self.conciseness is not None
+
 
 class Source(Struct, gc=False):
     """The Kafka record that an event answers."""
@@ -124,6 +128,10 @@ def parse_path(nodes: CategoryPath | list[str] | str | int) -> CategoryPath:
     if len(path) > MAX_PATH_DEPTH:
         raise ValueError(f"category has {len(path)} levels; the limit is {MAX_PATH_DEPTH}")
     return path
+
+
+def path_text(path: CategoryPath) -> str:
+    return " > ".join(path)
 
 
 def _too_long(field: str, text: str, limit: int) -> ValueError:

@@ -54,7 +54,7 @@ def test_a_listing_gets_the_same_events_alone_as_in_a_batch(tagger):
 
 def test_no_listings_give_no_events(tagger):
     assert tagger.tag([]) == []
-    assert tagger.tag_batch([]).category == []
+    assert tagger.tag_as_json([]).category == []
 
 
 def test_a_misspelt_word_is_read_by_its_spelling(fit):

@@ -1,7 +1,6 @@
 import json
 from pathlib import Path
 
-import msgspec
 import pytest
 from jsonschema import Draft202012Validator
 
@@ -30,9 +29,9 @@ def test_the_published_schemas_are_those_of_the_code(tmp_path):
 def test_the_events_that_we_write_fit_their_schemas(tagger, sample_labels):
     listings = [*sample_labels[:20], Listing("1", ""), Listing("2", "SALE!!! mouse mouse mouse")]
     for sources in (None, [Source("listings.new", 0, 12)] * len(listings)):
-        tagged = tagger.tag_batch(listings, sources)
+        tagged = tagger.tag_as_json(listings, sources)
         for name in ("category", "quality"):
-            for event in json.loads(msgspec.json.encode(getattr(tagged, name))):
+            for event in map(json.loads, getattr(tagged, name)):
                 validator(name).validate(event)
 
 

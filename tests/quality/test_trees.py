@@ -40,3 +40,10 @@ def test_leaves_index_the_class_distributions_of_scikit_learn():
     distributions = np.concatenate([tree.tree_.value[:, 0] for tree in forest.estimators_])
     leaves = from_scikit_learn(forest).leaves(TABLE)
     assert distributions[leaves].mean(axis=1) == pytest.approx(forest.predict_proba(TABLE))
+
+
+def test_a_row_scores_the_same_alone_as_in_any_block():
+    parameters = {"objective": "binary", "num_leaves": 8, "verbose": -1, "num_threads": 1}
+    forest = from_lightgbm(lightgbm.train(parameters, lightgbm.Dataset(TABLE, GRADES), 30))
+    alone = [forest.predict(row[None])[0] for row in TABLE]
+    assert forest.predict(np.tile(TABLE, (4, 1))).tolist() == alone * 4

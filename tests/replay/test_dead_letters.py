@@ -5,7 +5,7 @@ from confluent_kafka import TopicPartition
 from listing_tagger.streams import resend
 from listing_tagger.streams.clients import connect
 from listing_tagger.streams.dead_letters import dead_letter
-from listing_tagger.streams.decoding import DecodingSettings
+from listing_tagger.streams.decoding import DecodingSettings, Unusable
 from listing_tagger.streams.publish import deliver
 from listing_tagger.streams.scan import scan
 from listing_tagger.streams.topics import ensure_topics
@@ -18,13 +18,15 @@ def own_shape(name, **sending):
     return {"key": name.encode(), "value": value, "partition": 0} | sending
 
 
-def bury(kafka, records, topic=None, **limit):
+def bury(kafka, records, topic=None, max_bytes=1_000_000):
     """Sends records, and makes a dead letter of each."""
     topic = topic or kafka.listings_topic
     produce(kafka, records, topic)
     ensure_topics(kafka, kafka.dead_letter_topic)
     letters = [
-        dead_letter(kafka.dead_letter_topic, message, "invalid_field", "no title", **limit)
+        dead_letter(
+            kafka.dead_letter_topic, message, Unusable("invalid_field", "no title"), max_bytes
+        )
         for message in scan(kafka, topic)
     ]
     deliver(kafka, letters)

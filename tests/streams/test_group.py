@@ -8,7 +8,7 @@ from confluent_kafka import TopicPartition
 from listing_tagger.streams import transactions
 from listing_tagger.streams.broker import LocalKafka
 from listing_tagger.streams.clients import connect, make_consumer, make_producer
-from listing_tagger.streams.scan import committed_offsets, end_offsets
+from listing_tagger.streams.offsets import committed_offsets, end_offsets
 from tests.support.streams import (
     await_records,
     events,

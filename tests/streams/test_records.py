@@ -10,7 +10,7 @@ from kafka.partitioner import murmur2
 from listing_tagger import Listing, Tagger
 from listing_tagger.streams.clients import connect, make_producer
 from listing_tagger.streams.dead_letters import dead_letter
-from listing_tagger.streams.decoding import DecodingSettings
+from listing_tagger.streams.decoding import DecodingSettings, Unusable
 from listing_tagger.streams.scan import scan
 from listing_tagger.streams.topics import ensure_topics
 from tests.support.registry import StandInRegistry
@@ -182,7 +182,9 @@ def test_a_dead_letter_with_a_huge_key_still_fits(kafka):
     produce(kafka, [{"key": b"k" * 50_000, "value": b"v" * 50_000}])
     [message] = scan(kafka, kafka.listings_topic)
 
-    _, key, value, headers = dead_letter("dead", message, "malformed", "why", max_bytes=4_000)
+    _, key, value, headers = dead_letter(
+        "dead", message, Unusable("malformed", "why"), max_bytes=4_000
+    )
 
     assert len(key) + len(value) + sum(len(n) + len(v) for n, v in headers) < 4_000
 

@@ -6,7 +6,7 @@ from listing_tagger.catalogues import cells
 from listing_tagger.catalogues.columns import Columns, missing_column
 from listing_tagger.catalogues.formats.table import Cells, Table
 from listing_tagger.catalogues.options import FileOptions
-from listing_tagger.catalogues.prices import Prices
+from listing_tagger.catalogues.prices import PriceReader
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label, Listing
 
@@ -40,7 +40,7 @@ class Fields:
             raise UserError(missing_column("category", list(self.names), file))
         self._column = {field: source[0] for field, source in self.sources.items()}
         prices = (row.get(self._column.get("price", "")) for row in preview)
-        self.prices = Prices(prices, file, options.decimal, table.delimiter)
+        self.prices = PriceReader(prices, file, options.decimal, table.delimiter)
 
     def describe(self) -> str:
         used = {

@@ -21,7 +21,7 @@ _SYMBOLS = {"€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "₱": "PHP",
 _OTHER_MARK = {".": ",", ",": "."}
 
 
-class Prices:
+class PriceReader:
     """One file's prices. Those such as 1,299 are read as its unmistakable ones suggest."""
 
     def __init__(

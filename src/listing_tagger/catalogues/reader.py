@@ -119,9 +119,5 @@ def _read(path: Path, options: FileOptions, kind: type[Listing]) -> Iterator[Lis
                 yield row.listing
 
 
-def is_labelled(label: Label) -> bool:
-    return bool(label.category) or label.clarity is not None or label.conciseness is not None
-
-
 def _is_usable(listing: Listing) -> bool:
-    return not isinstance(listing, Label) or is_labelled(listing)
+    return not isinstance(listing, Label) or listing.is_labelled

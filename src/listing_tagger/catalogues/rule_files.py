@@ -9,7 +9,7 @@ from listing_tagger.catalogues.formats import open_table
 from listing_tagger.catalogues.formats.table import Unreadable
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
-from listing_tagger.events import parse_path
+from listing_tagger.events import parse_path, path_text
 from listing_tagger.models.label_rules import LabelRules, Move, OfficialCategory
 
 # Google writes "123 - A > B" or just "A > B"; Shopify writes "gid://shopify/…/aa-1   : A > B".
@@ -51,7 +51,7 @@ def _moves(path: Path) -> list[Move]:
                 if not old or any(rest) or len(table.columns or row) < 2:
                     raise ValueError("it must have two cells, the old category and the new")
                 if moves.setdefault(old, Move(old, new)).new != new:
-                    raise ValueError(f"an earlier row moves {' > '.join(old)} somewhere else")
+                    raise ValueError(f"an earlier row moves {path_text(old)} somewhere else")
             except ValueError as error:
                 raise UserError(
                     f"{path}, {table.numbered_by} {number}: {error}. "

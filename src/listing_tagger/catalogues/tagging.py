@@ -14,12 +14,13 @@ from listing_tagger.catalogues import writers
 from listing_tagger.catalogues.formats import open_table
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.catalogues.reader import Catalogue, Row, open_catalogue
-from listing_tagger.events import Result
-from listing_tagger.models.tagger import CHUNK_SIZE, Tagger
+from listing_tagger.events import Listing
+from listing_tagger.featurizers.batch import CHUNK_SIZE
+from listing_tagger.models.tagger import Tagger
 
 logger = logging.getLogger(__name__)
 
-Render = Callable[[list[Result]], list[Any]]
+Render = Callable[[Tagger, list[Listing]], list[Any]]
 
 _PROGRESS_SECONDS = 10
 
@@ -74,7 +75,7 @@ def _tagged(
     """Threads, because compiled loops release the GIL, and processes would copy every row."""
 
     def tag(rows: list[Row]) -> tuple[list[Row], list[Any]]:
-        return rows, render(tagger.tag([row.listing for row in rows if row.listing]))
+        return rows, render(tagger, [row.listing for row in rows if row.listing])
 
     pending: deque[Future] = deque()
     with ThreadPoolExecutor(workers) as pool:

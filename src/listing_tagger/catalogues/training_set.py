@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
-from listing_tagger.catalogues.reader import is_labelled, read_labels
+from listing_tagger.catalogues.reader import read_labels
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
 from listing_tagger.models.label_rules import LabelRules
@@ -40,7 +40,7 @@ def apply_rules(labels: list[Label], rules: LabelRules) -> list[Label]:
     resolved, account = rules.apply(labels)
     for line in account.describe():
         logger.warning("%s", line)
-    rows = list(filter(is_labelled, resolved))
+    rows = [row for row in resolved if row.is_labelled]
     if not rows:
         remedy = "Check the taxonomy and the mapping." if labels else "The input is empty."
         raise UserError(f"There is no labelled row to use. {remedy}")

@@ -13,7 +13,8 @@ from listing_tagger.catalogues.formats.table import Cells, Table
 from listing_tagger.catalogues.formulas import guarded
 from listing_tagger.catalogues.reader import Row
 from listing_tagger.errors import UserError
-from listing_tagger.events import Result
+from listing_tagger.events import Listing, Result, path_text
+from listing_tagger.models.tagger import Tagger
 
 TAG_COLUMNS = {
     "tagged_id": "string",
@@ -37,7 +38,7 @@ class Writer:
     """`render` runs where the tagging does, so that little is left for the one writing thread."""
 
     @staticmethod
-    def render(results: list[Result]) -> list[Any]:
+    def render(tagger: Tagger, listings: list[Listing]) -> list[Any]:
         raise NotImplementedError
 
     def write(self, rows: list[Row], rendered: Iterator[Any]) -> None:
@@ -53,8 +54,10 @@ class JsonLinesWriter(Writer):
         self.stream = stream
 
     @staticmethod
-    def render(results: list[Result]) -> list[bytes]:
-        return list(map(_encode, results))
+    def render(tagger: Tagger, listings: list[Listing]) -> list[bytes]:
+        categories, qualities, _ = tagger.tag_as_json(listings)
+        events: Any = map(msgspec.Raw, categories), map(msgspec.Raw, qualities)
+        return list(map(_encode, map(Result, [listing.id for listing in listings], *events)))
 
     def write(self, rows: list[Row], rendered: Iterator[bytes]) -> None:
         lines = [
@@ -71,14 +74,14 @@ class TableWriter(Writer):
         self.own = [name for name in self.known if name not in TAG_COLUMNS]
 
     @staticmethod
-    def render(results: list[Result]) -> list[tuple]:
+    def render(tagger: Tagger, listings: list[Listing]) -> list[tuple]:
         return [
             (
                 result.id,
-                " > ".join(result.category.path),
+                path_text(result.category.path),
                 result.category.category_id,
                 result.category.confidence,
-                " > ".join(result.category.accepted_path),
+                path_text(result.category.accepted_path),
                 result.category.needs_review,
                 result.quality.clarity,
                 result.quality.conciseness,
@@ -87,7 +90,7 @@ class TableWriter(Writer):
                 result.quality.model_version,
                 None,
             )
-            for result in results
+            for result in tagger.tag(listings)
         ]
 
     def _joined(self, rows: list[Row], rendered: Iterator[tuple]) -> Iterator[list[Any]]:

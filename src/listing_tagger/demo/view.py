@@ -13,6 +13,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from listing_tagger.demo.traffic import Answer, Traffic
+from listing_tagger.events import path_text
+from listing_tagger.terminal import printable
 
 # Slow enough to read. The table shows a sample of the stream.
 SECONDS_A_ROW = 0.4
@@ -98,9 +100,9 @@ class View:
 def _cells(answer: Answer) -> list[Text]:
     """The part of a path that needs review is yellow."""
     category, quality = answer.category, answer.quality
-    path = Text(printable(" > ".join(category.path)) or "no known words")
+    path = Text(printable(path_text(category.path)) or "no known words")
     path.stylize("yellow")
-    path.stylize("green", 0, len(" > ".join(category.accepted_path)))
+    path.stylize("green", 0, len(printable(path_text(category.accepted_path))))
     return [
         Text(printable(answer.title)),
         path,
@@ -113,7 +115,3 @@ def _score(probability: float | None) -> Text:
     if probability is None:
         return Text("-", "dim")
     return Text(f"{probability:.2f}", "red" if probability < 0.5 else "")
-
-
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -51,8 +51,10 @@ class Characters(NamedTuple):
 
 def normalise(text: str) -> str:
     """Resolves entities and applies NFKC. Tags are left to `tokenize`."""
-    # A no-break space would become a space anyway, but takes the whole text off NFKC's quick path.
-    return unicodedata.normalize("NFKC", html.unescape(text.replace("&nbsp;", " ")))
+    if "&" in text:
+        # A no-break space would become a space anyway, but takes the text off NFKC's quick path.
+        text = html.unescape(text.replace("&nbsp;", " "))
+    return unicodedata.normalize("NFKC", text)
 
 
 def characters(texts: Sequence[str]) -> Characters:
@@ -65,12 +67,7 @@ def characters(texts: Sequence[str]) -> Characters:
 def normalised_characters(texts: Sequence[str | None]) -> Characters:
     if not any(texts):
         return Characters(np.frombuffer(b"", np.uint32), np.zeros(len(texts) + 1, np.int64))
-    return characters(
-        [
-            normalise(text) if text and ("&" in text or not text.isascii()) else text or ""
-            for text in texts
-        ]
-    )
+    return characters([normalise(text) if text else "" for text in texts])
 
 
 def tokenize(
@@ -156,18 +153,27 @@ def _scan(
     hashes = np.empty(len(points), np.uint64)
     rows = np.zeros(len(bounds), np.int64)
     starts[0] = size = count = 0
+    last_separator = SPACE if join else PUNCTUATION
     for text in range(len(bounds) - 1):
         at, end = bounds[text], bounds[text + 1]
         state, unspaced = HASH_SEED, False
         while at <= end:
-            # Most characters just continue a spaced word, and need none of the tests below.
+            # Most characters just continue or end a spaced word, and need none of the tests below.
             while at < end and not unspaced:
                 point = points[np.uint64(at)]
-                if point >= _TABLE_SIZE or not LETTER <= kinds[point] <= DIGIT:
+                if point >= _TABLE_SIZE:
                     break
-                letters[np.uint64(size)] = lower[point]
-                state = mix(state, lower[point])
-                at, size = at + 1, size + 1
+                if LETTER <= kinds[point] <= DIGIT:
+                    letters[np.uint64(size)] = lower[point]
+                    state = mix(state, lower[point])
+                    size += 1
+                elif (kinds[point] <= last_separator) & (point != _OPEN):
+                    hashes[np.uint64(count)], state = state, HASH_SEED
+                    count += size > starts[np.uint64(count)]
+                    starts[np.uint64(count)] = size
+                else:
+                    break
+                at += 1
             point = points[at] if at < end else np.uint32(_BLANK)
             kind = kinds[point] if point < _TABLE_SIZE else UNSPACED
             tag_end = markup_end(points, at, end) if point == _OPEN else at

@@ -1,5 +1,8 @@
 """A vector, a cluster and an inverse document frequency for each word."""
 
+import numpy as np
+
+from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.parts import Array, Part
 
@@ -11,3 +14,12 @@ class WordVectors(Part):
     idf: Array
     clusters: Array
     cluster_count: int
+
+
+@compiled
+def dot(left: Array, left_row: int, right: Array, right_row: int) -> np.float32:
+    """Of two rows, in place: a view of each would cost more than the sum."""
+    total = np.float32(0)
+    for axis in range(left.shape[1]):
+        total += left[left_row, axis] * right[right_row, axis]
+    return total

@@ -31,10 +31,10 @@ class EventMaker:
         # The last row of each is for -1: no score, or no path.
         self._scores = table([*(np.arange(_SCORE_STEPS + 1) / _SCORE_STEPS).tolist(), None])
         self._ids = np.array([*taxonomy.ids, None], object)
-        paths, depths = [*taxonomy.paths, ()], range(taxonomy.depth + 1)
-        starts = table(path[:depth] for path in paths for depth in depths)
-        self._path_starts = starts.reshape(len(paths), -1)
-        self._paths = self._path_starts[:, -1]
+        self._paths = table([*taxonomy.paths, ()])
+        # Paths × how many of their nodes are accepted.
+        last_nodes = np.pad(taxonomy.path_nodes, ((0, 1), (1, 0)), constant_values=-1)
+        self._path_starts = table([*taxonomy.nodes, ()])[last_nodes]
 
     def category_events(
         self, ids: list[str], predicted: CategoryPredictions, sources: Sequence[Source] | None

@@ -5,17 +5,13 @@ comparison is paired and its noise can be measured.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
 
 from listing_tagger.events import Label
-from listing_tagger.featurizers.batch import Batch
-from listing_tagger.models.model import Model
-from listing_tagger.models.predictions import Predictions
-from listing_tagger.models.tagger import CHUNK_SIZE
-from listing_tagger.parts import Array, Part
+from listing_tagger.models.contestant import Contestant, Losses
+from listing_tagger.parts import Part
 
 # Each measure, with the smallest loss that counts. On a million rows, even the difference that
 # a random seed makes would be many standard errors.
@@ -29,9 +25,6 @@ STANDARD_ERRORS = {"trusted": 3.0, "learned": 3.0, "new": 2.0}
 MAX_SHARE_WON_BY_NEW_PATHS = 0.05
 MARGIN_OVER_CHANCE = 0.1
 MIN_LABELS_TO_TELL_FROM_CHANCE = 100
-
-Losses = dict[str, Array]
-"""For each measure a loss for each row, NaN where the row has no such label."""
 
 
 class Comparison(Struct):
@@ -65,44 +58,6 @@ class Verdict(Part):
     @property
     def objections(self) -> list[Comparison]:
         return [comparison for comparison in self.comparisons if comparison.worse]
-
-
-@dataclass(frozen=True)
-class Contestant:
-    model: Model
-    rows: Sequence[Label]
-    held_out: Predictions
-
-    def losses(self, rows: Sequence[Label]) -> Losses:
-        return self.score(rows)[0]
-
-    def score(self, rows: Sequence[Label]) -> tuple[Losses, Array]:
-        """With the number of each row's best path."""
-        candidates, probabilities, clarity, conciseness = self.out_of_sample(rows)
-        truth = self.model.category.taxonomy.numbers([row.category for row in rows])
-        right = (candidates == truth[:, None]) & (candidates >= 0)
-        unlabelled = np.where([row.category is None for row in rows], np.nan, 0)
-        brier = (probabilities**2 - 2 * probabilities * right).sum(axis=1) + 1
-        losses = {
-            "category_error": ~right[:, 0] + unlabelled,
-            "category_brier": brier + unlabelled,
-            "clarity_brier": _squared_error(clarity, [row.clarity for row in rows]),
-            "conciseness_brier": _squared_error(conciseness, [row.conciseness for row in rows]),
-        }
-        return {name: loss.astype(np.float32) for name, loss in losses.items()}, candidates[:, 0]
-
-    def out_of_sample(self, rows: Sequence[Label]) -> list[Array]:
-        """Held-out predictions for the listings that it learned from, under whatever label."""
-        known = {(row.id, row.title): number for number, row in enumerate(self.rows)}
-        numbers = np.array([known.get((row.id, row.title), -1) for row in rows], np.int64)
-        columns = [column[numbers] for column in _columns(self.held_out)]
-        unseen = np.flatnonzero(numbers < 0)
-        for start in range(0, len(unseen), CHUNK_SIZE):
-            chunk = unseen[start : start + CHUNK_SIZE]
-            predicted = self.model.predict(Batch(rows).take(chunk))
-            for column, values in zip(columns, _columns(predicted), strict=True):
-                column[chunk] = values
-        return columns
 
 
 def judge(
@@ -186,25 +141,10 @@ def _against_chance(
     chance = times_offered[truth].mean() / len(offered)
     if chance > 0.5:
         return []
-    found = (candidate.out_of_sample(rows)[0] == truth[:, None]).any(axis=1).mean()
+    found = (candidate.out_of_sample(rows).category.candidates == truth[:, None]).any(axis=1).mean()
     figures = _rounded(1 - chance - MARGIN_OVER_CHANCE, 1 - found, 0)
     return [Comparison("new", "top_6_error_against_chance", len(rows), *figures)]
 
 
 def _rounded(*figures: float) -> list[float]:
     return [round(float(figure), 5) for figure in figures]
-
-
-def _columns(predictions: Predictions) -> list[Array]:
-    category = predictions.category
-    return [
-        category.candidates,
-        category.probabilities,
-        predictions.clarity,
-        predictions.conciseness,
-    ]
-
-
-def _squared_error(probabilities: Array, grades: list[int | None]) -> Array:
-    """A model that gives no score does as well as a coin."""
-    return (np.nan_to_num(probabilities, nan=0.5) - np.array(grades, np.float32)) ** 2

@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec import Struct, structs
 
 from listing_tagger.errors import UserError
-from listing_tagger.events import MAX_PATH_DEPTH, CategoryPath, Label
+from listing_tagger.events import MAX_PATH_DEPTH, CategoryPath, Label, path_text
 
 
 class OfficialCategory(Struct):
@@ -79,7 +79,7 @@ class LabelRules(Struct, dict=True):
         while (moved := self._move_once(route[-1])) != route[-1]:
             if moved in route or len(moved) > MAX_PATH_DEPTH:
                 raise UserError(
-                    f"The mapping moves {' > '.join(path)} in a circle. "
+                    f"The mapping moves {path_text(path)} in a circle. "
                     "Give each old category its final name."
                 )
             route.append(moved)
@@ -132,7 +132,7 @@ def _folded(path: CategoryPath) -> CategoryPath:
 
 
 def _commonest(counts: Counter[CategoryPath], shown: int = 5) -> str:
-    listed = [f"{' > '.join(path)!r} × {count:,}" for path, count in counts.most_common(shown)]
+    listed = [f"{path_text(path)!r} × {count:,}" for path, count in counts.most_common(shown)]
     if len(counts) > shown:
         listed.append(f"and {len(counts) - shown:,} more categories")
     return ", ".join(listed)

@@ -1,12 +1,10 @@
 """Both ensembles together: all that a worker loads."""
 
-import numpy as np
-
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.models.category.model import CategoryModel
 from listing_tagger.models.predictions import Predictions
 from listing_tagger.models.quality.model import QualityModel
-from listing_tagger.parts import Array, Part
+from listing_tagger.parts import Part
 
 
 class Model(Part):
@@ -16,8 +14,4 @@ class Model(Part):
     def predict(self, batch: Batch) -> Predictions:
         category = self.category.predict(batch)
         clarity, conciseness = self.quality.predict(batch, category)
-        return Predictions(category, clarity, conciseness, title_lengths(batch))
-
-
-def title_lengths(batch: Batch) -> Array:
-    return np.array([len(listing.title) for listing in batch.listings], np.int32)
+        return Predictions(category, clarity, conciseness, batch.title_lengths)

@@ -1,11 +1,26 @@
 """Predictions for many listings as arrays: what events, metrics, drift and the gate all read."""
 
+from typing import Self
+
+from msgspec.structs import astuple
+
 from listing_tagger.parts import Array, Part
 
 CANDIDATE_COUNT = 6
 
 
-class CategoryPredictions(Part):
+class _ByRow(Part):
+    """Each field has a row for each listing."""
+
+    def __getitem__(self, rows: Array) -> Self:
+        return type(self)(*(column[rows] for column in astuple(self)))
+
+    def __setitem__(self, rows: Array, other: Self) -> None:
+        for column, values in zip(astuple(self), astuple(other), strict=True):
+            column[rows] = values
+
+
+class CategoryPredictions(_ByRow):
     candidates: Array
     """Rows × CANDIDATE_COUNT indices into the taxonomy's paths, best first, padded with -1."""
     probabilities: Array
@@ -17,7 +32,7 @@ class CategoryPredictions(Part):
     """The share of the title's words that the model has never seen."""
 
 
-class Predictions(Part):
+class Predictions(_ByRow):
     category: CategoryPredictions
     clarity: Array
     """NaN for a model trained without grades, as is `conciseness`."""

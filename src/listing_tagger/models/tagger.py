@@ -9,27 +9,18 @@ import msgspec
 import numpy as np
 
 from listing_tagger.events import CategoryEvent, Listing, QualityEvent, Result, Source
-from listing_tagger.featurizers.batch import Batch
+from listing_tagger.featurizers.batch import Batch, chunks_of
 from listing_tagger.models.event_maker import EventMaker
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import Predictions
 from listing_tagger.models.quality.rules import TitleRules
 
-# Bounds the working memory of one call, whatever it is given.
-CHUNK_SIZE = 2_048
-
 _encoder = msgspec.json.Encoder()
 
 
 class Tagged(NamedTuple):
-    """One batch's events, with the arrays behind them."""
+    """One batch's events as JSON, with the arrays behind them."""
 
-    category: list[CategoryEvent]
-    quality: list[QualityEvent]
-    predictions: Predictions
-
-
-class TaggedAsJson(NamedTuple):
     category: list[bytes]
     quality: list[bytes]
     predictions: Predictions
@@ -60,23 +51,17 @@ class Tagger:
     def tag(self, listings: Sequence[Listing]) -> list[Result]:
         """A result for each listing, in order."""
         results: list[Result] = []
-        for start in range(0, len(listings), CHUNK_SIZE):
-            categories, qualities, _ = self.tag_batch(listings[start : start + CHUNK_SIZE])
-            results += map(Result, [event.id for event in categories], categories, qualities)
+        for chunk in chunks_of(listings):
+            categories, qualities, _ = self._events(chunk, None, self._plain_maker)
+            results += map(Result, [listing.id for listing in chunk], categories, qualities)
         return results
-
-    def tag_batch(
-        self, listings: Sequence[Listing], sources: Sequence[Source] | None = None
-    ) -> Tagged:
-        category, quality, predictions = self._events(listings, sources, self._plain_maker)
-        return Tagged(list(category), list(quality), predictions)
 
     def tag_as_json(
         self, listings: Sequence[Listing], sources: Sequence[Source] | None = None
-    ) -> TaggedAsJson:
-        """What encoding the events of `tag_batch` would give, but sooner."""
-        category, quality, predictions = self._events(listings, sources, self._json_maker)
-        return TaggedAsJson(_encode_each(category), _encode_each(quality), predictions)
+    ) -> Tagged:
+        """For one batch. It is faster than encoding the events that `tag` gives."""
+        categories, qualities, predictions = self._events(listings, sources, self._json_maker)
+        return Tagged(_encode_each(categories), _encode_each(qualities), predictions)
 
     def explain(self, listing: Listing) -> list[tuple[str, float]]:
         """The words that spoke most for the listing's best path, strongest first."""

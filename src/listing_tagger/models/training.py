@@ -10,7 +10,7 @@ from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.models.category.training import fit_category
 from listing_tagger.models.label_rules import LabelRules
-from listing_tagger.models.model import Model, title_lengths
+from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import Predictions
 from listing_tagger.models.quality.training import fit_quality
 from listing_tagger.models.recipe import Recipe
@@ -54,7 +54,7 @@ def train(rows: Sequence[Label], recipe: Recipe, label_rules: LabelRules | None 
     quality, *grades = fit_quality(
         batch, clarity, conciseness, categories, taxonomy, folds, recipe.quality, recipe.seed
     )
-    held_out = Predictions(categories, grades[0], grades[1], title_lengths(batch))
+    held_out = Predictions(categories, grades[0], grades[1], batch.title_lengths)
 
     losses = {
         "top_1": (categories.candidates[:, 0] == true_paths)[true_paths >= 0],

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from listing_tagger.catalogues.writers import csv_text
-from listing_tagger.events import CategoryPath, Listing
+from listing_tagger.events import CategoryPath, Listing, path_text
 from listing_tagger.models.evaluation.suspects import Suspect
-from listing_tagger.report.terminal import path_text
 
 _LABEL_FIELDS = ("category", "clarity", "conciseness")
 _LISTING_FIELDS = [field for field in Listing.__struct_fields__ if field not in ("id", "title")]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from listing_tagger.models.evaluation.category import CategoryScores
 from listing_tagger.models.evaluation.evaluation import Evaluation
 from listing_tagger.models.evaluation.quality import GradeScores
-from listing_tagger.report.terminal import aligned
+from listing_tagger.terminal import aligned
 
 Measures = list[tuple[str, str]]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import msgspec
 
 from listing_tagger.errors import UserError
-from listing_tagger.events import CategoryEvent, Listing, QualityEvent
+from listing_tagger.events import CategoryEvent, Listing, QualityEvent, path_text
 from listing_tagger.models.tagger import Tagger
-from listing_tagger.report.terminal import aligned, path_text
+from listing_tagger.terminal import aligned
 
 _WORDS_SHOWN = 5
 _LEAST_SHOWN = 0.01

@@ -9,12 +9,11 @@ from confluent_kafka import Message
 
 from listing_tagger.events import Listing
 from listing_tagger.models.predictions import Predictions
-from listing_tagger.models.tagger import TaggedAsJson, Tagger
+from listing_tagger.models.tagger import Tagged, Tagger
 from listing_tagger.streams.dead_letters import dead_letter
 from listing_tagger.streams.decoding import Decoder, Reason, Unusable
 from listing_tagger.streams.outputs import Outputs
 from listing_tagger.streams.records import (
-    Headers,
     Record,
     headers_of,
     record_size,
@@ -79,48 +78,32 @@ def content_of(message: Message, decoder: Decoder[Listing]) -> Content:
         return Unusable(unusable.reason, unusable.detail)
 
 
-def _tag(messages: list[Message], contents: list[Content], tagger: Tagger) -> TaggedAsJson | None:
+def _tag(messages: list[Message], contents: list[Content], tagger: Tagger) -> Tagged | None:
     listings = [content for content in contents if isinstance(content, Listing)]
     usable = list(compress(messages, map(isinstance, contents, repeat(Listing))))
     return tagger.tag_as_json(listings, sources_of(usable)) if listings else None
 
 
 def _add_records(
-    answers: Answers, contents: list[Content], tagged: TaggedAsJson | None, outputs: Outputs
+    answers: Answers, contents: list[Content], tagged: Tagged | None, outputs: Outputs
 ) -> None:
     events = zip(tagged.category, tagged.quality, strict=True) if tagged else iter(())
-    add, room = answers.records.append, outputs.max_bytes - record_size(None, None, None)
+    add = answers.records.append
     for message, content in zip(answers.messages, contents, strict=True):
         key, headers = message.key(), headers_of(message)
-        category = quality = None
-        fits = False
+        category = quality = larger = None
         if isinstance(content, Listing):
             key = key or content.id.encode()
             category, quality = next(events)
-            fits = not headers and len(key) + len(category) + len(quality) <= room
-        problem = None if fits else _problem(content, key, (category, quality), headers, outputs)
-        if problem is None:
-            add((outputs.category, key, category, headers))
-            add((outputs.quality, key, quality, headers))
-            if content is None:
-                answers.tombstones += 1
-        else:
-            reason, detail = problem.reason, problem.detail
-            add(dead_letter(outputs.dead_letter, message, reason, detail, outputs.max_bytes))
-            answers.dead_letter_reasons.append(reason)
-
-
-def _problem(
-    content: Content,
-    key: bytes | None,
-    events: tuple[bytes | None, bytes | None],
-    headers: Headers | None,
-    outputs: Outputs,
-) -> Unusable | None:
-    if isinstance(content, Unusable):
-        return content
-    size = record_size(key, max(events[0] or b"", events[1] or b"", key=len), headers)
-    if size <= outputs.max_bytes:
-        return None
-    detail = f"its event would have {size:,} bytes; the limit is {outputs.max_bytes:,}"
-    return Unusable(Reason.TOO_LARGE, detail)
+            larger = category if len(category) > len(quality) else quality
+        if not isinstance(content, Unusable):
+            size = record_size(key, larger, headers)
+            if size <= outputs.max_bytes:
+                add((outputs.category, key, category, headers))
+                add((outputs.quality, key, quality, headers))
+                answers.tombstones += content is None
+                continue
+            detail = f"its event would have {size:,} bytes; the limit is {outputs.max_bytes:,}"
+            content = Unusable(Reason.TOO_LARGE, detail)
+        add(dead_letter(outputs.dead_letter, message, content, outputs.max_bytes))
+        answers.dead_letter_reasons.append(content.reason)

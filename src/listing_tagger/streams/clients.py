@@ -2,16 +2,17 @@
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import TypeVar
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
 from confluent_kafka.admin import AdminClient
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.client_config import Config, Role, client_config, masked
 from listing_tagger.streams.client_log import librdkafka_log
+from listing_tagger.streams.failures import explained
 from listing_tagger.streams.settings import KafkaSettings
 
 REQUEST_SECONDS = 30.0
@@ -61,6 +62,23 @@ def connect(settings: KafkaSettings) -> AdminClient:
             raise UserError(masked(_why_unreachable(errors, config), config))
 
 
+@contextmanager
+def reader(settings: KafkaSettings) -> Iterator[Consumer]:
+    """A consumer that joins no group, and hears promptly of a partition's end."""
+    prompt_end = {"enable.partition.eof": True, "fetch.wait.max.ms": 20}
+    consumer = make_consumer(settings, f"{settings.group}.scan", prompt_end)
+    with explained(), closing(consumer):
+        yield consumer
+
+
+def next_messages(consumer: Consumer, limit: int, wait_seconds: float = 0.25) -> list[Message]:
+    """Waits for one, then takes only what has already come, so a batch grows with the backlog."""
+    first = consumer.poll(wait_seconds)
+    if first is None:
+        return []
+    return [first, *consumer.consume(limit - 1, 0)] if limit > 1 else [first]
+
+
 def close(client: Consumer | Producer, wait_seconds: float = 0) -> None:
     """In a thread of its own: after an outage, librdkafka can take minutes to let a client go."""
 
@@ -68,9 +86,9 @@ def close(client: Consumer | Producer, wait_seconds: float = 0) -> None:
         with suppress(KafkaException):
             client.close()
 
-    closing = threading.Thread(target=close_quietly, daemon=True)
-    closing.start()
-    closing.join(wait_seconds)
+    thread = threading.Thread(target=close_quietly, daemon=True)
+    thread.start()
+    thread.join(wait_seconds)
 
 
 def _make(

@@ -15,7 +15,7 @@ from listing_tagger.models.tagger import Tagger
 from listing_tagger.streams.answers import answer
 from listing_tagger.streams.decoding import Decoder, DecodingSettings, RegistryUnavailable
 from listing_tagger.streams.failures import raise_if_lasting
-from listing_tagger.streams.intake import Batch, Intake
+from listing_tagger.streams.intake import Intake, Polled
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import StageSeconds
 from listing_tagger.streams.outputs import Outputs
@@ -72,7 +72,7 @@ class TaggingLoop:
         if not batch.messages:
             self.monitor.idle()
 
-    def _process(self, batch: Batch, tagger: Tagger) -> None:
+    def _process(self, batch: Polled, tagger: Tagger) -> None:
         parts = answer(batch.messages, self.decoder, tagger, self.outputs) if batch.messages else []
         started = time.perf_counter()
         records = chain.from_iterable(part.records for part in parts)

@@ -5,13 +5,11 @@ from typing import NamedTuple
 from confluent_kafka import Message
 
 from listing_tagger.events import Source
+from listing_tagger.streams.decoding import Unusable
 from listing_tagger.streams.records import Headers, Record, headers_of, record_size, source_of
-
-DEFAULT_MAX_BYTES = 1_000_000
 
 _PREFIX = "dead-letter."
 _FORMAT = "1"
-_MAX_DETAIL_LENGTH = 500
 
 
 class DeadLetter(NamedTuple):
@@ -26,21 +24,18 @@ class DeadLetter(NamedTuple):
     headers: Headers
 
 
-def dead_letter(
-    topic: str, message: Message, reason: str, detail: str, max_bytes: int = DEFAULT_MAX_BYTES
-) -> Record:
-    """`reason` is a short code from a fixed set; `detail` is for people."""
+def dead_letter(topic: str, message: Message, fault: Unusable, max_bytes: int) -> Record:
     source = source_of(message)
     facts = {
         "format": _FORMAT,
-        "reason": reason,
-        "detail": detail[:_MAX_DETAIL_LENGTH],
+        "reason": fault.reason,
+        "detail": fault.detail,
         "topic": source.topic,
         "partition": source.partition,
         "offset": source.offset,
         "timestamp": message.timestamp()[1],
     }
-    ours = [(_PREFIX + name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
+    ours = [(_PREFIX + name, str(fact).encode()) for name, fact in facts.items()]
     key, value, headers = message.key(), message.value(), (headers_of(message) or []) + ours
     if record_size(key, value, headers) <= max_bytes:
         return topic, key, value, headers

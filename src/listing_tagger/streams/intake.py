@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
-from listing_tagger.models.tagger import CHUNK_SIZE
-from listing_tagger.streams.clients import close, make_consumer
+from listing_tagger.featurizers.batch import CHUNK_SIZE
+from listing_tagger.streams.clients import close, make_consumer, next_messages
 from listing_tagger.streams.failures import raise_if_lasting
 from listing_tagger.streams.monitoring.monitor import Monitor
+from listing_tagger.streams.offsets import committed_offsets
 from listing_tagger.streams.records import Offsets, place_of
-from listing_tagger.streams.scan import committed_offsets, next_messages
 from listing_tagger.streams.settings import KafkaSettings
 
 logger = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class Assignment:
     """Sent with every commit. Kafka refuses it once that generation has passed."""
 
 
-class Batch(NamedTuple):
+class Polled(NamedTuple):
     messages: list[Message]
     offsets: Offsets
     """Where each partition that moved will stand once the batch is committed."""
@@ -58,7 +58,7 @@ class Intake:
             [self.topic], on_assign=self._assigned, on_revoke=self._revoked, on_lost=self._lost
         )
 
-    def poll(self) -> Batch:
+    def poll(self) -> Polled:
         if not self.connected:
             with suppress(KafkaException):
                 self._consumer.list_topics(self.topic, timeout=1)
@@ -73,7 +73,7 @@ class Intake:
                 continue
             latest[message.partition()] = message
         # A rebalance can fall inside one read, after records of partitions that are now gone.
-        return Batch(messages, self._reached(latest.values())) if self.in_place else Batch([], {})
+        return Polled(messages, self._reached(latest.values())) if self.in_place else Polled([], {})
 
     def advance(self, offsets: Offsets) -> None:
         """Call once `offsets` are committed."""

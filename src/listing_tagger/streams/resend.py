@@ -9,9 +9,10 @@ from listing_tagger.events import Listing
 from listing_tagger.streams.clients import connect
 from listing_tagger.streams.dead_letters import DeadLetter, read_dead_letter
 from listing_tagger.streams.decoding import Decoder, Unusable
+from listing_tagger.streams.offsets import end_offsets, offsets_at, watermarks
 from listing_tagger.streams.publish import sending
 from listing_tagger.streams.records import headers_of, place_of
-from listing_tagger.streams.scan import end_offsets, offsets_at, scan, watermarks
+from listing_tagger.streams.scan import scan
 from listing_tagger.streams.settings import KafkaSettings
 
 SENT = "sent again"

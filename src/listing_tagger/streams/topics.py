@@ -8,12 +8,14 @@ from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType
 from confluent_kafka.cimpl import NewTopic
 
 from listing_tagger.errors import UserError
+from listing_tagger.streams.client_config import client_config
 from listing_tagger.streams.clients import REQUEST_SECONDS, connect
 from listing_tagger.streams.failures import explained
 from listing_tagger.streams.settings import KafkaSettings
 
 logger = logging.getLogger(__name__)
 
+DEFAULT_MAX_BYTES = 1_000_000
 _MAX_REPLICAS = 3
 KEEP_EVERYTHING = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 _THIRTY_DAYS_MS = str(30 * 24 * 3_600_000)
@@ -43,6 +45,13 @@ def topic_config(admin: AdminClient, topic: str) -> dict[str, str] | None:
         if error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             return None
         raise
+
+
+def largest_record(settings: KafkaSettings, admin: AdminClient, *topics: str) -> int:
+    """The least of the topics' limits and the producer's. One refusal fails a whole transaction."""
+    ours = client_config(settings, "producer", {}).get("message.max.bytes", DEFAULT_MAX_BYTES)
+    configs = filter(None, (topic_config(admin, topic) for topic in topics))
+    return min(map(int, [ours, *(config["max.message.bytes"] for config in configs)]))
 
 
 def _layout(settings: KafkaSettings, name: str, replicas: int) -> NewTopic:

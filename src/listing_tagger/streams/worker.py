@@ -19,7 +19,8 @@ from listing_tagger.streams.monitoring.server import serve_metrics
 from listing_tagger.streams.monitoring.settings import DriftSettings, MetricsSettings
 from listing_tagger.streams.monitoring.workers import WorkerMetrics
 from listing_tagger.streams.outputs import Outputs, prepare_outputs
-from listing_tagger.streams.retraining.triggers import Trigger, send_trigger
+from listing_tagger.streams.records import send
+from listing_tagger.streams.retraining.triggers import Trigger, trigger_record
 from listing_tagger.streams.supervisor import supervise
 from listing_tagger.streams.topics import ensure_topics
 from listing_tagger.streams.transactions import Transactions
@@ -63,5 +64,5 @@ class Service(WorkerSettings):
 
     def _ask_for_retraining(self, detail: str) -> None:
         producer = make_producer(self.kafka)
-        send_trigger(producer, self.kafka.retrain_topic, Trigger("drift", detail))
+        send(producer, [trigger_record(self.kafka.retrain_topic, Trigger("drift", detail))])
         producer.flush(_TRIGGER_SECONDS)

@@ -6,12 +6,13 @@ from msgspec.structs import asdict
 
 from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.catalogues.writers import csv_text
+from listing_tagger.events import path_text
 
 COLUMNS = ["id", "title", "description", "brand", "price", "currency"]
 COLUMNS += ["category", "clarity", "conciseness"]
 
 rows = [
-    asdict(label) | {"category": " > ".join(label.category or ())}
+    asdict(label) | {"category": path_text(label.category or ())}
     for label in sample_labels(seed=int(sys.argv[1]) if sys.argv[1:] else 0)
 ]
 sys.stdout.buffer.write(csv_text([COLUMNS, *(map(row.get, COLUMNS) for row in rows)]).encode())

@@ -5,7 +5,7 @@ import numpy as np
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.text import LETTER, PUNCTUATION, SPACE
 from listing_tagger.featurizers.title.glossary import BUNDLE, FUNCTION_WORD, NOUN, UNIT
-from listing_tagger.featurizers.title.words import Words, put
+from listing_tagger.featurizers.title.words import Words, count_by_word, put
 from listing_tagger.parts import Array
 
 CASE_COLUMNS = slice(0, 3)
@@ -19,20 +19,18 @@ _COMMA, _SLASH, _DASH, _ROUND, _SQUARE = b",/-(["
 @compiled
 def sizes(words: Words) -> Array:
     table = np.empty((len(words.rows) - 1, 11), np.float32)
+    vowels = count_by_word(_IS_VOWEL, words.letters, words.starts)
     for title in range(len(table)):
         count = letters = longest = digits = numbers = codes = voiced = short = misspelt = 0.0
         for word in range(words.rows[title], words.rows[title + 1]):
             length = words.starts[word + 1] - words.starts[word]
-            has_vowel = False
-            for at in range(words.starts[word], words.starts[word + 1]):
-                has_vowel |= _IS_VOWEL[min(words.letters[at], 127)]
             count += 1
             letters += length
             longest = max(longest, length)
             digits += words.digits[word]
             numbers += words.digits[word] == length
             codes += 0 < words.digits[word] < length
-            voiced += has_vowel and words.digits[word] == 0
+            voiced += (vowels[word] > 0) & (words.digits[word] == 0)
             short += length < 3
             misspelt += words.repairs[word] >= 0
         mean_length, digit_share = letters / max(count, 1), digits / max(letters, 1)

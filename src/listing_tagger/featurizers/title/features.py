@@ -1,6 +1,6 @@
 """Every feature family of the paper's section 2.1, assembled for a batch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,10 +41,7 @@ class TitleFeatures:
     word_vectors: Array
 
     def preceded_by(self, columns: Array) -> "TitleFeatures":
-        table = np.concatenate([columns, self.table], axis=1)
-        return TitleFeatures(
-            table, self.title_vectors, self.words, self.signs, self.numbers, self.word_vectors
-        )
+        return replace(self, table=np.concatenate([columns, self.table], axis=1))
 
     @cached_property
     def word_terms(self) -> TitleTerms:

@@ -6,7 +6,7 @@ from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.text import Tokens
 from listing_tagger.featurizers.title.glossary import FUNCTION_WORD, NOUN
 from listing_tagger.featurizers.title.words import Words, put
-from listing_tagger.featurizers.word_vectors import WordVectors
+from listing_tagger.featurizers.word_vectors import WordVectors, dot
 from listing_tagger.parts import Array
 
 # The paper takes each title's closest word to these as a sign that it states that attribute.
@@ -20,14 +20,6 @@ def text_vectors(texts: Tokens, known: WordVectors) -> Array:
 
 
 @compiled
-def _dot(left: Array, left_row: int, right: Array, right_row: int) -> np.float32:
-    total = np.float32(0)
-    for axis in range(left.shape[1]):
-        total += left[left_row, axis] * right[right_row, axis]
-    return total
-
-
-@compiled
 def summed_vectors(numbers: Array, rows: Array, vectors: Array) -> Array:
     """The direction of each text's known words."""
     sums = np.zeros((len(rows) - 1, vectors.shape[1]), np.float32)
@@ -36,7 +28,7 @@ def summed_vectors(numbers: Array, rows: Array, vectors: Array) -> Array:
             number = numbers[word]
             for axis in range(sums.shape[1] if number >= 0 else 0):
                 sums[text, axis] += vectors[number, axis]
-        scale = np.float32(1 / np.sqrt(_dot(sums, text, sums, text) + 1e-12))
+        scale = np.float32(1 / np.sqrt(dot(sums, text, sums, text) + 1e-12))
         for axis in range(sums.shape[1]):
             sums[text, axis] *= scale
     return sums
@@ -63,7 +55,7 @@ def word_similarity(
             closest = closest_apart = closest_noun = 0.0
             for index in range(count):
                 other = compared[index]
-                similarity = _dot(vectors, numbers[word], vectors, numbers[other])
+                similarity = dot(vectors, numbers[word], vectors, numbers[other])
                 total += similarity
                 closest = max(closest, similarity)
                 # Neighbours, as in "eau de parfum", are alike because they always meet.
@@ -125,13 +117,13 @@ def category_similarity(
     for title in range(len(table)):
         rival = -1.0
         for other in range(len(others)):
-            table[title, other] = _dot(titles, title, others, other)
+            table[title, other] = dot(titles, title, others, other)
             rival = max(rival, table[title, other])
         closest = near = 0.0
         for word in range(rows[title], rows[title + 1]):
             if numbers[word] >= 0:
-                similarity = _dot(vectors, numbers[word], own, title)
+                similarity = dot(vectors, numbers[word], own, title)
                 closest, near = max(closest, similarity), near + max(similarity, 0) ** 2
-        whole = np.float64(_dot(titles, title, own, title))
+        whole = np.float64(dot(titles, title, own, title))
         put(table[title, len(others) :], (whole, whole - rival, closest, near))
     return table

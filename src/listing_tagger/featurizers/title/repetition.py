@@ -5,6 +5,7 @@ import numpy as np
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.title.glossary import FUNCTION_WORD, GENDER, NOUN, UNIT
 from listing_tagger.featurizers.title.words import Words, put
+from listing_tagger.featurizers.vocabulary import first_slot
 from listing_tagger.parts import Array
 
 SHORTEST_GRAM, LONGEST_GRAM = 3, 8
@@ -12,6 +13,7 @@ _GRAM_SIZES = LONGEST_GRAM - SHORTEST_GRAM + 1
 # These bound the cost of a huge title.
 _MOST_WORDS_BACK = 256
 _MOST_CHARACTERS = 400
+_BUCKETS = 4_096
 _BLANK = ord(" ")
 
 
@@ -20,9 +22,17 @@ def earlier_mentions(words: Words) -> tuple[Array, Array]:
     """For each word, how often its stem came before, and how often its stem or a synonym did."""
     stems, senses = words.stems, words.senses
     repeats, restatements = np.zeros(len(stems), np.int32), np.zeros(len(stems), np.int32)
+    # The latest word in each bucket. Most words find theirs empty, and need no search.
+    by_stem, by_sense = np.full((2, _BUCKETS), -1, np.int32)
     for title in range(len(words.rows) - 1):
         first = words.rows[title]
         for word in range(first, words.rows[title + 1]):
+            stem, sense = first_slot(stems[word], _BUCKETS), senses[word] & (_BUCKETS - 1)
+            stem_is_new = by_stem[stem] < first
+            sense_is_new = (by_sense[sense] < first) | (senses[word] < 0)
+            by_stem[stem] = by_sense[sense] = word
+            if stem_is_new & sense_is_new:
+                continue
             same = alike = 0
             for other in range(max(first, word - _MOST_WORDS_BACK), word):
                 is_same = stems[other] == stems[word]
@@ -72,27 +82,24 @@ def character_repetition(words: Words, repeats: Array) -> tuple[Array, Array]:
     """
     table = np.zeros((len(words.rows) - 1, 2 * _GRAM_SIZES + 4), np.float32)
     echoes = np.zeros(len(repeats), np.int32)
-    text, owners = np.empty(_MOST_CHARACTERS, np.uint32), np.empty(_MOST_CHARACTERS, np.int64)
-    matches, chain = np.empty(_MOST_CHARACTERS, np.int64), np.empty(_MOST_CHARACTERS, np.int64)
-    latest = np.empty(1024, np.int16)
+    text, owners = _spaced(words)
+    chain, latest = np.empty(len(text), np.int32), np.full(_BUCKETS, -1, np.int32)
     for title in range(len(table)):
         first, end = words.rows[title], words.rows[title + 1]
-        size = 0
-        for word in range(first, end):
-            stop = words.starts[word + 1]
-            for at in range(words.starts[word], stop + 1):
-                if size < _MOST_CHARACTERS:
-                    text[size], owners[size] = words.letters[at] if at < stop else _BLANK, word
-                    size += 1
-        size = max(size - 1, 0)
-        _earlier_matches(text, size, latest, chain, matches)
-
+        begin = words.starts[first] + first
+        size = max(min(words.starts[end] + end - begin, _MOST_CHARACTERS) - 1, 0)
         row = table[title]
-        for at in range(size - SHORTEST_GRAM + 1):
-            for gram in range(matches[at] - SHORTEST_GRAM + 1):
+        for at in range(begin, begin + size - SHORTEST_GRAM + 1):
+            # One pass serves every size of n-gram: places are chained by three characters.
+            bucket = (text[at] * 1369 + text[at + 1] * 37 + text[at + 2]) & (_BUCKETS - 1)
+            chain[at], latest[bucket] = latest[bucket], at
+            if chain[at] < begin:
+                continue
+            match = _longest_match(text, chain, at, begin, begin + size)
+            for gram in range(match - SHORTEST_GRAM + 1):
                 row[gram] += 1
             inside = 0
-            while inside < matches[at] and text[at + inside] != _BLANK:
+            while match >= SHORTEST_GRAM and inside < match and text[at + inside] != _BLANK:
                 inside += 1
             echoes[owners[at]] = max(echoes[owners[at]], inside)
         for gram in range(_GRAM_SIZES):
@@ -111,21 +118,27 @@ def character_repetition(words: Words, repeats: Array) -> tuple[Array, Array]:
 
 
 @compiled
-def _earlier_matches(text: Array, size: int, latest: Array, chain: Array, matches: Array) -> None:
-    """How many characters from each place, up to LONGEST_GRAM, also start at an earlier one.
+def _spaced(words: Words) -> tuple[Array, Array]:
+    """Every word's letters with a blank after each, and the word that each place belongs to."""
+    size = len(words.letters) + len(words.hashes)
+    text, owners = np.full(size, _BLANK, np.uint32), np.zeros(size, np.int32)
+    opens_a_word = np.zeros(len(words.letters) + 1, np.uint8)
+    for start in words.starts[1:]:
+        opens_a_word[start] = 1
+    word = 0
+    for at in range(len(words.letters)):
+        word += opens_a_word[at]
+        text[np.uint64(at + word)], owners[np.uint64(at + word)] = words.letters[at], word
+    return text, owners
 
-    One pass serves every size of n-gram: places are chained by their first three characters.
-    """
-    for bucket in range(len(latest)):
-        latest[bucket] = -1
-    for at in range(size - SHORTEST_GRAM + 1):
-        bucket = (text[at] * 1369 + text[at + 1] * 37 + text[at + 2]) & (len(latest) - 1)
-        other = chain[at] = latest[bucket]
-        latest[bucket] = at
-        best, limit = 0, min(LONGEST_GRAM, size - at)
-        while other >= 0 and best < limit:
-            length = 0
-            while length < limit and text[other + length] == text[at + length]:
-                length += 1
-            best, other = max(best, length), chain[other]
-        matches[at] = best if best >= SHORTEST_GRAM else 0
+
+@compiled
+def _longest_match(text: Array, chain: Array, at: int, begin: int, end: int) -> int:
+    """How many characters from `at`, up to LONGEST_GRAM, also start at an earlier place."""
+    other, best, limit = chain[at], 0, min(LONGEST_GRAM, end - at)
+    while other >= begin and best < limit:
+        length = 0
+        while length < limit and text[other + length] == text[at + length]:
+            length += 1
+        best, other = max(best, length), chain[other]
+    return best

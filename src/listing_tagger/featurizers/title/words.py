@@ -10,7 +10,10 @@ from listing_tagger.featurizers.title.glossary import NOUN, Glossary
 from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.parts import Array, Part
 
-_0, _9, _E, _H, _I, _S, _X, _Y = b"09ehisxy"
+_E, _H, _I, _S, _X, _Y = b"ehisxy"
+_IS_DIGIT = np.isin(np.arange(128), list(b"0123456789"))
+
+_MAY_END_A_PLURAL = np.isin(np.arange(128), [_E, _S, _Y])
 
 
 class Words(NamedTuple):
@@ -68,6 +71,16 @@ def put(row: Array, values: tuple[float, ...]) -> None:
 
 
 @compiled
+def count_by_word(is_counted: Array, letters: Array, starts: Array) -> Array:
+    """How many of each word's letters are marked in a table of ASCII."""
+    before, total = np.zeros(len(letters) + 1, np.int32), 0
+    for at in range(len(letters)):
+        total += is_counted[np.uint64(min(letters[at], 127))]
+        before[at + 1] = total
+    return before[starts[1:]] - before[starts[:-1]]
+
+
+@compiled
 def _inspect(
     letters: Array,
     starts: Array,
@@ -78,18 +91,19 @@ def _inspect(
     misspelling_count: int,
 ) -> tuple[Array, Array, Array, Array]:
     hashes, stems = np.empty_like(written), np.empty_like(written)
-    digits, repairs = np.zeros(len(written), np.int32), np.full(len(written), -1, np.int32)
+    digits = count_by_word(_IS_DIGIT, letters, starts)
+    repairs = np.full(len(written), -1, np.int32)
     for word in range(len(written)):
         start, end = starts[word], starts[word + 1]
         hashes[word] = stems[word] = written[word]
-        for at in range(start, end):
-            digits[word] += _0 <= letters[at] <= _9
         variant = variants[word]
         if variant >= 0:
             hashes[word] = stems[word] = target_hashes[targets[variant]]
             if variant < misspelling_count:
                 repairs[word] = targets[variant]
-        elif digits[word] == 0 and end - start > 3:
+        elif (
+            (digits[word] == 0) & (end - start > 3) & _MAY_END_A_PLURAL[min(letters[end - 1], 127)]
+        ):
             # "dresses", "boxes" and "batteries" lose "es", but "cares" must not meet "car".
             if letters[end - 1] == _S and letters[end - 2] != _S:
                 end -= 1

@@ -8,10 +8,6 @@ from listing_tagger.models.predictions import CANDIDATE_COUNT, CategoryPredictio
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array, Part
 
-# However well the rest do, an answer that is probably wrong is never accepted.
-_LOWEST_THRESHOLD = 0.5
-_NEVER = 2.0
-
 
 class Acceptance(Part):
     precision_target: float
@@ -23,7 +19,7 @@ class Acceptance(Part):
     def predictions(
         self, shortlist: Shortlist, probabilities: Array, taxonomy: Taxonomy
     ) -> CategoryPredictions:
-        candidates, best, depths, needs_review, _ = _decide(
+        candidates, best, depths, needs_review, _ = decide(
             shortlist.paths,
             probabilities,
             shortlist.recognised,
@@ -36,36 +32,8 @@ class Acceptance(Part):
         )
 
 
-def fit_acceptance(
-    shortlist: Shortlist, probabilities: Array, true_paths: Array, taxonomy: Taxonomy, target: float
-) -> Acceptance:
-    """The lowest thresholds at which whole paths, and shortened ones, each meet the target."""
-    candidates, best, _, _, node_probabilities = _decide(
-        shortlist.paths, probabilities, shortlist.recognised, taxonomy.path_nodes, _NEVER, _NEVER
-    )
-    thresholds = np.linspace(_LOWEST_THRESHOLD, 1, 251)
-
-    def lowest(outcomes: list[Array]) -> float:
-        # One imagined miss keeps a handful of lucky rows from setting a threshold.
-        meets = [right.sum() / (len(right) + 1) >= target for right in outcomes]
-        return float(thresholds[np.argmax(meets)]) if any(meets) else _NEVER
-
-    right = candidates[:, 0] == true_paths
-    whole_path = lowest([right[best[:, 0] >= cut] for cut in thresholds])
-
-    rest = best[:, 0] < whole_path
-    nodes = node_probabilities[rest]
-    agrees = taxonomy.path_nodes[candidates[rest, 0]] == taxonomy.path_nodes[true_paths[rest]]
-
-    def shortened(cut: float) -> Array:
-        depths = (nodes >= cut).sum(axis=1)
-        return agrees[depths > 0, depths[depths > 0] - 1]
-
-    return Acceptance(target, whole_path, lowest([shortened(cut) for cut in thresholds]))
-
-
 @compiled
-def _decide(
+def decide(
     paths: Array,
     probabilities: Array,
     recognised: Array,
@@ -73,6 +41,7 @@ def _decide(
     whole_path: float,
     node: float,
 ) -> tuple[Array, Array, Array, Array, Array]:
+    """The first four fields of `CategoryPredictions`, then each best path's node probabilities."""
     row_count, size = paths.shape
     candidates = np.full((row_count, CANDIDATE_COUNT), -1, np.int32)
     best = np.zeros((row_count, CANDIDATE_COUNT), np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.featurizers.word_vectors import dot
 from listing_tagger.models.category.ranker import Ranker
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.encoder import Encoder
@@ -68,14 +69,6 @@ def texts_to_encode(batch: Batch, rows: Array) -> list[str]:
 
 
 @compiled
-def _dot(left: Array, right: Array) -> np.float32:
-    total = np.float32(0)
-    for index in range(len(left)):
-        total += left[index] * right[index]
-    return total
-
-
-@compiled
 def _likenesses(
     vectors: Array,
     paths: Array,
@@ -88,21 +81,20 @@ def _likenesses(
 ) -> Array:
     """For each candidate: its centroid, its nearest example, all its examples, and its names."""
     opinions = np.empty((*paths.shape, 5), np.float32)
-    white = np.empty(len(whitening), np.float32)
+    centred, white = vectors - centre, np.empty((1, len(whitening)), np.float32)
     for row in range(len(paths)):
-        centred = vectors[row] - centre
-        for axis in range(len(white)):
-            white[axis] = _dot(whitening[axis], centred)
-        white /= np.sqrt(_dot(white, white)) + np.float32(1e-9)
+        for axis in range(len(whitening)):
+            white[0, axis] = dot(whitening, axis, centred, row)
+        white /= np.sqrt(dot(white, 0, white, 0)) + np.float32(1e-9)
         for rank, path in enumerate(paths[row]):
             nearest, crowd = np.float32(-1), 0.0
             for example in range(starts[path], starts[path + 1]):
-                likeness = _dot(examples[example], white)
+                likeness = dot(examples, example, white, 0)
                 nearest = max(nearest, likeness)
                 crowd += np.exp(_NEIGHBOUR_SHARPNESS * likeness)
             opinion = opinions[row, rank]
-            opinion[0], opinion[1] = _dot(centroids[path], white), nearest
+            opinion[0], opinion[1] = dot(centroids, path, white, 0), nearest
             opinion[2] = np.log(crowd) / _NEIGHBOUR_SHARPNESS
-            opinion[3] = _dot(names[path, 0], vectors[row])
-            opinion[4] = _dot(names[path, 1], vectors[row])
+            opinion[3] = dot(names[path], 0, vectors, row)
+            opinion[4] = dot(names[path], 1, vectors, row)
     return opinions

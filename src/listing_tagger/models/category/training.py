@@ -5,7 +5,7 @@ from pathlib import Path
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.word_vector_training import learn_word_vectors, read_pretrained
 from listing_tagger.featurizers.word_vectors import WordVectors
-from listing_tagger.models.category.acceptance import fit_acceptance
+from listing_tagger.models.category.acceptance_training import fit_acceptance
 from listing_tagger.models.category.forests.training import cross_fit_forests
 from listing_tagger.models.category.linear.expansion import VECTOR_BLOCKS
 from listing_tagger.models.category.linear.training import cross_fit_linear

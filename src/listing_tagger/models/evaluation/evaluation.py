@@ -1,13 +1,13 @@
 """One version, measured on one set of labelled rows."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from listing_tagger.events import Label
+from listing_tagger.featurizers.batch import Batch, chunks_of
 from listing_tagger.models.evaluation.category import (
     CategoryScores,
     score_categories,
@@ -21,11 +21,9 @@ from listing_tagger.models.evaluation.quality import (
     score_grades,
 )
 from listing_tagger.models.evaluation.suspects import Suspect, suspect_categories, suspect_grades
+from listing_tagger.models.held_out import TaughtModel
 from listing_tagger.models.predictions import Predictions
-from listing_tagger.models.tagger import CHUNK_SIZE, Tagger
-from listing_tagger.parts import Array, Part
-
-P = TypeVar("P", bound=Part)
+from listing_tagger.models.tagger import Tagger
 
 
 class Evaluation(Struct):
@@ -49,21 +47,12 @@ def evaluate(
     tagger: Tagger, rows: Sequence[Label], training_rows: Sequence[Label], held_out: Predictions
 ) -> Evaluation:
     """`held_out` is the version's out-of-fold prediction for each of its `training_rows`."""
-    predicted, issues = _tag(tagger, rows)
-
-    # A model repeats the labels that it was taught, wrong ones too.
-    place = {(row.id, row.title): index for index, row in enumerate(training_rows)}
-    places = np.array([place.get((row.id, row.title), -1) for row in rows])
-    seen = places >= 0
-    replacements = np.where(seen, len(rows) + np.cumsum(seen) - 1, np.arange(len(rows)))
-    predicted = _each_array(
-        lambda fresh, old: np.concatenate([fresh, old[places[seen]]])[replacements],
-        predicted,
-        held_out,
-    )
-    titles = {title for _, title in place}
+    taught = TaughtModel(tagger.model, training_rows, held_out)
+    predicted, seen = taught.out_of_sample(rows), taught.places(rows) >= 0
+    titles = {row.title for row in training_rows}
     repeated = sum(rows[index].title in titles for index in np.flatnonzero(~seen).tolist())
 
+    issues = _issues(tagger, rows)
     result = Evaluation(tagger.version, len(rows), int(seen.sum()), repeated, issues=issues)
     _add_categories(result, tagger, rows, predicted, training_rows)
     for field in ("clarity", "conciseness"):
@@ -75,15 +64,13 @@ def evaluate(
     return result
 
 
-def _tag(tagger: Tagger, rows: Sequence[Label]) -> tuple[Predictions, list[IssueCount]]:
-    chunks, tally = [], IssueTally()
-    for start in range(0, len(rows), CHUNK_SIZE):
-        chunk = rows[start : start + CHUNK_SIZE]
-        tagged = tagger.tag_batch(chunk)
-        chunks.append(tagged.predictions)
-        for row, event in zip(chunk, tagged.quality, strict=True):
-            tally.add(row.title, event.issues, event.suggested_title)
-    return _each_array(lambda *arrays: np.concatenate(arrays), *chunks), tally.commonest_first()
+def _issues(tagger: Tagger, rows: Sequence[Label]) -> list[IssueCount]:
+    tally = IssueTally()
+    for chunk in chunks_of(rows):
+        advice = tagger.model.quality.advise(Batch(chunk), tagger.title_rules)
+        for row, issues, suggested_title in zip(chunk, *advice, strict=True):
+            tally.add(row.title, issues, suggested_title)
+    return tally.commonest_first()
 
 
 def _add_categories(
@@ -99,7 +86,7 @@ def _add_categories(
         return
     rows = [rows[index] for index in labelled]
     true_paths = [row.category or () for row in rows]
-    answers = _each_array(lambda array: array[labelled], predicted.category)
+    answers = predicted.category[np.array(labelled)]
     result.precision_target = model.stack.acceptance.precision_target
     result.category = score_categories(true_paths, answers, model.taxonomy)
 
@@ -109,12 +96,3 @@ def _add_categories(
     result.confused_groups = mistakes.confused_groups([row.title for row in rows])
     examples = Counter(row.category for row in training_rows)
     result.likely_wrong_labels += suspect_categories(rows, answers, model.taxonomy, examples)
-
-
-def _each_array(combine: Callable[..., Array], *parts: P) -> P:
-    """A part like the given ones, each of whose arrays is made from theirs."""
-    fields: list[Any] = [
-        _each_array(combine, *values) if isinstance(values[0], Part) else combine(*values)
-        for values in zip(*map(structs.astuple, parts), strict=True)
-    ]
-    return type(parts[0])(*fields)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from listing_tagger.featurizers.batch import Batch
+from listing_tagger.featurizers.batch import Batch, chunks_of
 from listing_tagger.featurizers.title.lexicon_training import learn_lexicon
 from listing_tagger.featurizers.title.settings import FeatureSettings
 from listing_tagger.featurizers.title.training import fit_featurizer
@@ -37,7 +37,6 @@ logger = logging.getLogger(__name__)
 
 FEWEST_GRADES, FEWEST_OF_EACH = 50, 5
 _MOST_UNGRADED_READ = 30_000
-_CHUNK_SIZE = 4_096
 # Graders who pass more unclear titles as concise than this hold the two to be unrelated.
 _MOST_EXCEPTIONS = 0.1
 
@@ -108,8 +107,7 @@ def fit_quality(
     )
     held_out[:, rows] = stack.reconciled([answers for _, answers in calibrated], features)
     with step("Quality: scoring the rows without grades"):
-        for start in range(0, len(others), _CHUNK_SIZE):
-            chunk = others[start : start + _CHUNK_SIZE]
+        for chunk in chunks_of(others):
             held_out[:, chunk] = stack.scores(batch.take(chunk), lexicon, paths[chunk])
     return QualityModel(lexicon, stack), held_out[0], held_out[1]
 

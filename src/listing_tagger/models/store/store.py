@@ -1,6 +1,7 @@
 """Which version is live, and which are kept."""
 
 import logging
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -42,7 +43,12 @@ class ModelStore(Versions):
         verdict: "Verdict | None" = None,
     ) -> str:
         """Adds a version, without making it live, and prunes old ones."""
-        version = self._write(trained, lineage, verdict)
+        from listing_tagger.models.store.writing import write_version
+
+        created = datetime.now(UTC)
+        version = f"{created:{TIME_IN_NAME}}-{secrets.token_hex(2)}"
+        with self._access(), self.storage.create(f"versions/{version}", MANIFEST) as folder:
+            write_version(folder, version, created, trained, lineage, verdict)
         try:
             self.prune()
         except UserError as error:

@@ -1,11 +1,12 @@
-"""The files of each version: written once, and checked whenever they are read."""
+"""Reads the files of each version, and checks them every time.
+
+The types are imported as they are needed, so that listing a store does not wait for numba.
+"""
 
 import gzip
 import re
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -15,7 +16,7 @@ from safetensors import SafetensorError
 from listing_tagger import parts
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
-from listing_tagger.models.store.manifest import FORMAT, Lineage, Manifest, checksum
+from listing_tagger.models.store.manifest import FORMAT, Manifest, checksum
 from listing_tagger.models.store.storage import Folder, Storage
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from listing_tagger.models.label_rules import LabelRules
     from listing_tagger.models.model import Model
     from listing_tagger.models.predictions import Predictions
-    from listing_tagger.models.training import Trained
 
 T = TypeVar("T")
 
@@ -52,43 +52,6 @@ class Versions:
             self.storage = Bucket(self.location)
         else:
             self.storage = Folder(Path(self.location).expanduser())
-
-    def _write(self, trained: "Trained", lineage: Lineage | None, verdict: "Verdict | None") -> str:
-        from importlib.metadata import version as release_of
-
-        from listing_tagger.models.drift import drift_reference
-
-        created = datetime.now(UTC)
-        version = f"{created:{TIME_IN_NAME}}-{secrets.token_hex(2)}"
-        contents = {
-            "model": trained.model,
-            "drift_reference": drift_reference(trained),
-            "held_out": trained.held_out,
-            "label_rules": trained.label_rules,
-        }
-        if verdict:
-            contents["verdict"] = verdict
-        with self._access(), self.storage.create(f"versions/{version}", MANIFEST) as folder:
-            for name, part in contents.items():
-                parts.save(part, folder / name)
-            with gzip.open(folder / ROWS, "wb", compresslevel=1) as file:
-                for start in range(0, len(trained.rows), 1_000):
-                    chunk = trained.rows[start : start + 1_000]
-                    file.write(msgspec.json.Encoder().encode_lines(chunk))
-            manifest = Manifest(
-                format=FORMAT,
-                release=release_of("listing-tagger"),
-                version=version,
-                created=created,
-                recipe=msgspec.to_builtins(trained.recipe),
-                rows=len(trained.rows),
-                paths=len(trained.model.category.taxonomy),
-                scores=trained.scores,
-                checksums={path.name: checksum(path) for path in sorted(folder.iterdir())},
-                lineage=lineage,
-            )
-            (folder / MANIFEST).write_bytes(readable_json(manifest))
-        return version
 
     def manifest(self, version: str) -> Manifest:
         unknown = f"{self} has no version {version}. `listing-tagger models list` shows them all."

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import jinja2
 
+from listing_tagger.events import path_text
 from listing_tagger.models.evaluation.evaluation import Evaluation
 from listing_tagger.models.evaluation.suspects import Suspect
 from listing_tagger.report import corrections, summary
-from listing_tagger.report.terminal import path_text
 
 MOST_SUSPECTS = 2_000
 

@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import platformdirs
+
 from listing_tagger.errors import UserError, needs_extra
 from listing_tagger.progress import step
 
@@ -32,9 +34,7 @@ def find_java() -> Path:
 
 def fetch_jars() -> list[Path]:
     """Downloads whichever jars are not yet in the user's cache folder."""
-    with needs_extra("broker", "The local broker"):
-        from platformdirs import user_cache_path
-    cache = user_cache_path("listing-tagger") / "kafka"
+    cache = platformdirs.user_cache_path("listing-tagger") / "kafka"
     pins = {}
     for line in PINNED_JARS.read_text().splitlines():
         checksum, coordinate = line.split()

@@ -16,6 +16,7 @@ from listing_tagger.errors import UserError
 from listing_tagger.events import Listing
 from listing_tagger.models.store import ModelStore
 from listing_tagger.models.tagger import Tagger
+from listing_tagger.progress import counted
 from listing_tagger.streams.answers import answer
 from listing_tagger.streams.clients import make_consumer
 from listing_tagger.streams.consumer import TaggingLoop, WorkerSettings
@@ -28,7 +29,6 @@ from listing_tagger.streams.replay import jobs
 from listing_tagger.streams.replay.history import History, OffsetSet
 from listing_tagger.streams.replay.intake import ReplayIntake
 from listing_tagger.streams.replay.jobs import Job
-from listing_tagger.streams.replay.progress import progress
 from listing_tagger.streams.replay.repair import repair
 from listing_tagger.streams.replay.request import Request
 from listing_tagger.streams.supervisor import Work, supervise
@@ -81,7 +81,7 @@ class Backfill(WorkerSettings):
     ) -> Summary:
         with History(self.kafka, decoder, job.range) as history:
             stretch = history.unread()
-            with progress("Looking for later edits", stretch.size()) as show:
+            with counted("Looking for later edits", stretch.size()) as show:
                 for count in accumulate(history.read(stretch)):
                     show(count)
                     _check_not_stopped(job, stop)
@@ -117,7 +117,7 @@ class Backfill(WorkerSettings):
 
         def watch(remaining: int) -> None:
             try:
-                with progress("Replaying", total, total - remaining) as show:
+                with counted("Replaying", total, total - remaining) as show:
                     while remaining and not stop.is_set() and not done.wait(0.25):
                         with suppress(KafkaException):  # The workers report an outage.
                             remaining = jobs.remaining(observer, job, seconds=2)

@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from listing_tagger.errors import UserError
-from listing_tagger.events import CategoryPath, Listing, Result
+from listing_tagger.events import CategoryPath, Listing, Result, path_text
 from listing_tagger.models.store import ModelStore
 from listing_tagger.models.tagger import Tagger
+from listing_tagger.progress import counted
 from listing_tagger.streams.answers import content_of
 from listing_tagger.streams.clients import connect
 from listing_tagger.streams.decoding import Decoder
-from listing_tagger.streams.replay.progress import progress
 from listing_tagger.streams.replay.ranges import resolve
 from listing_tagger.streams.replay.request import Request
 from listing_tagger.streams.scan import scan_batches
 from listing_tagger.streams.settings import KafkaSettings
+from listing_tagger.terminal import printable
 
 _MOVES_SHOWN = 15
 _PASS_MARK = 0.5
@@ -68,7 +69,7 @@ def compare(
     connect(kafka)
     stretch = resolve(kafka, request.since, request.until, request.allow_partial)
     comparison = Comparison(before.version, after.version)
-    with progress("Comparing", stretch.size()) as show:
+    with counted("Comparing", stretch.size()) as show:
         for batch in scan_batches(kafka, kafka.listings_topic, *stretch):
             contents = (content_of(message, decoder) for message in batch)
             listings = [content for content in contents if isinstance(content, Listing)]
@@ -95,5 +96,4 @@ def _verdicts(result: Result) -> list[bool | None]:
 
 
 def _name(path: CategoryPath) -> str:
-    name = " > ".join(path) or "(no category)"
-    return name if name.isprintable() else repr(name)
+    return printable(path_text(path)) or "(no category)"

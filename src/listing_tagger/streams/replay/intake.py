@@ -5,7 +5,7 @@ import time
 from confluent_kafka import TopicPartition
 
 from listing_tagger.errors import UserError
-from listing_tagger.streams.intake import Batch, Intake
+from listing_tagger.streams.intake import Intake, Polled
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.records import Offsets, place_of
 from listing_tagger.streams.replay.history import OffsetSet
@@ -32,7 +32,7 @@ class ReplayIntake(Intake):
         if rate:
             self.batch_size = min(int(rate * _LIMITED_BATCH_SECONDS) + 1, self.batch_size)
 
-    def poll(self) -> Batch:
+    def poll(self) -> Polled:
         time.sleep(max(self._next_read - time.monotonic(), 0))
         read, reached = super().poll()
         end = self._job.end
@@ -40,7 +40,7 @@ class ReplayIntake(Intake):
         messages = [message for message in read if self._is_wanted(*place_of(message))]
         if self._rate:
             self._next_read = time.monotonic() + len(messages) / self._rate
-        return Batch(messages, offsets)
+        return Polled(messages, offsets)
 
     def advance(self, offsets: Offsets) -> None:
         super().advance(offsets)

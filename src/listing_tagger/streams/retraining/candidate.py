@@ -8,7 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from listing_tagger.events import Label
-from listing_tagger.models.gate import Contestant, judge
+from listing_tagger.models.contestant import Contestant
+from listing_tagger.models.gate import judge
 from listing_tagger.models.label_rules import LabelRules
 from listing_tagger.models.recipe import Recipe
 from listing_tagger.models.store import Lineage, ModelStore
@@ -16,7 +17,7 @@ from listing_tagger.progress import step
 from listing_tagger.streams.failures import explained
 from listing_tagger.streams.retraining.decision import Decision, Outcome, unchanged
 from listing_tagger.streams.retraining.label_topic import LabelTopic
-from listing_tagger.streams.retraining.labels import Withdrawal, accumulate, changed, has_labels
+from listing_tagger.streams.retraining.labels import Withdrawal, accumulate, changed
 from listing_tagger.streams.settings import KafkaSettings
 
 logger = logging.getLogger(__name__)
@@ -100,4 +101,4 @@ def _by_the_rules(
         logger.warning("%s", line)
     in_order = iter(labels)
     resolved = (next(in_order) if isinstance(event, Label) else event for event in events)
-    return [event for event in resolved if isinstance(event, Withdrawal) or has_labels(event)]
+    return [event for event in resolved if isinstance(event, Withdrawal) or event.is_labelled]

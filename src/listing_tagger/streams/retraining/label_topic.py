@@ -14,7 +14,7 @@ from listing_tagger.models.store.spans import Span
 from listing_tagger.streams.clients import REQUEST_SECONDS
 from listing_tagger.streams.decoding import Decoder, Reason, Unusable
 from listing_tagger.streams.records import source_of
-from listing_tagger.streams.retraining.labels import Withdrawal, has_labels
+from listing_tagger.streams.retraining.labels import Withdrawal
 from listing_tagger.streams.scan import scan
 from listing_tagger.streams.settings import KafkaSettings
 from listing_tagger.streams.topics import KEEP_EVERYTHING, ensure_topics, topic_config
@@ -64,7 +64,7 @@ class LabelTopic:
                 raise Unusable(Reason.MALFORMED, "A tombstone needs the listing's id as its key.")
             return Withdrawal(key.decode(errors="replace"))
         label = self._decoder.decode(value)
-        if not has_labels(label):
+        if not label.is_labelled:
             raise Unusable(Reason.INVALID_FIELD, "A label needs category, clarity or conciseness.")
         return label
 

@@ -9,7 +9,7 @@ from confluent_kafka import KafkaException
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
 from listing_tagger.models.store.spans import size, without
-from listing_tagger.streams.dead_letters import DEFAULT_MAX_BYTES, dead_letter
+from listing_tagger.streams.dead_letters import dead_letter
 from listing_tagger.streams.decoding import Unusable
 from listing_tagger.streams.live_model import LiveModel, Serving
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
@@ -19,7 +19,7 @@ from listing_tagger.streams.retraining.reminders import Reminders
 from listing_tagger.streams.retraining.settings import Schedule
 from listing_tagger.streams.retraining.triggers import trigger_record
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.topics import ensure_topics, topic_config
+from listing_tagger.streams.topics import ensure_topics, largest_record
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,8 @@ class LabelWatch:
         self._metrics = metrics
         self._reminders = Reminders(schedule, self._store.state().time or datetime.now(UTC))
         self._count_at = 0.0
-        self._max_letter_bytes = _max_bytes(kafka, kafka.dead_letter_topic)
+        admin = ensure_topics(kafka, kafka.dead_letter_topic)
+        self._max_letter_bytes = largest_record(kafka, admin, kafka.dead_letter_topic)
 
     def screen(self, inbox: Inbox) -> None:
         """Sends malformed labels to the dead letters, and scores those marked `audit`."""
@@ -50,7 +51,7 @@ class LabelWatch:
                 event = self.topic.decode(message)
             except Unusable as fault:
                 topic, limit = self._kafka.dead_letter_topic, self._max_letter_bytes
-                letters.append(dead_letter(topic, message, fault.reason, fault.detail, limit))
+                letters.append(dead_letter(topic, message, fault, limit))
                 continue
             if self.topic.is_among(message, serving.manifest.labels):
                 continue
@@ -86,8 +87,3 @@ class LabelWatch:
             self._metrics.audit(serving.tagger, rules.apply(labels)[0])
         except UserError as error:
             logger.warning("Audit labels were not scored. %s", error)
-
-
-def _max_bytes(kafka: KafkaSettings, topic: str) -> int:
-    config = topic_config(ensure_topics(kafka, topic), topic) or {}
-    return min(int(config.get("max.message.bytes", DEFAULT_MAX_BYTES)), DEFAULT_MAX_BYTES)

@@ -15,10 +15,6 @@ class Withdrawal(NamedTuple):
     id: str
 
 
-def has_labels(label: Label) -> bool:
-    return (label.category, label.clarity, label.conciseness) != (None, None, None)
-
-
 def accumulate(rows: Sequence[Label], events: Iterable[Label | Withdrawal]) -> list[Label]:
     """The latest event wins, for each listing and field. Applying them again changes nothing."""
     # Two training files may each have numbered their rows from 1, so an id can have several.

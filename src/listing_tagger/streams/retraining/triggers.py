@@ -1,9 +1,9 @@
 """Requests for a retraining."""
 
 import msgspec
-from confluent_kafka import Message, Producer
+from confluent_kafka import Message
 
-from listing_tagger.streams.records import Record, send
+from listing_tagger.streams.records import Record
 
 _MAX_REASON_LENGTH = 50
 
@@ -17,11 +17,6 @@ class Trigger(msgspec.Struct, omit_defaults=True):
 def trigger_record(topic: str, trigger: Trigger) -> Record:
     """One key means one partition, and so one retrainer to answer them all."""
     return topic, b"retrain", msgspec.json.encode(trigger), None
-
-
-def send_trigger(producer: Producer, topic: str, trigger: Trigger) -> None:
-    """Queues it, for the caller to flush."""
-    send(producer, [trigger_record(topic, trigger)])
 
 
 def reason_of(message: Message) -> str:

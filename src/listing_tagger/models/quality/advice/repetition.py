@@ -1,5 +1,7 @@
 """Finds repeated words and piles of synonyms."""
 
+import numpy as np
+
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.title.glossary import (
     ACRONYM,
@@ -14,6 +16,7 @@ from listing_tagger.featurizers.title.glossary import (
     UNIT,
 )
 from listing_tagger.featurizers.title.words import Words
+from listing_tagger.featurizers.vocabulary import first_slot
 from listing_tagger.models.quality.advice.findings import (
     CUT,
     KEEP,
@@ -47,8 +50,12 @@ def find_repetition(
     stems, senses = words.stems, words.senses
     for title in range(len(words.rows) - 1):
         end = words.rows[title + 1]
+        # A bit for each stem and sense that comes again, so that most words need no search.
+        recurring = 0
         for word in range(words.rows[title], end):
-            if repeats[word] > 0:
+            recurring |= _bits(stems[word], senses[word]) * (restatements[word] > 0)
+        for word in range(words.rows[title], end if recurring else 0):
+            if repeats[word] > 0 or not _bits(stems[word], senses[word]) & recurring:
                 continue
             mentions = synonyms = 0
             for other in range(word, end):
@@ -61,6 +68,11 @@ def find_repetition(
                 for other in range(word, end):
                     if senses[other] == senses[word] and repeats[other] == 0:
                         note(found, (title, SYNONYMS, begins[other], ends[other], word, KEEP))
+
+
+@compiled
+def _bits(stem: np.uint64, sense: int) -> int:
+    return 1 << first_slot(stem, 32) | (sense >= 0) << (32 + sense % 31)
 
 
 @compiled

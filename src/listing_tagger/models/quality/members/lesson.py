@@ -1,6 +1,6 @@
 """What the members of one layer learn from, and the chance that makes them differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,7 +29,7 @@ class Lesson:
         return range(self.grades.shape[1])
 
     def preceded_by(self, columns: Array) -> "Lesson":
-        return Lesson(self.features.preceded_by(columns), self.grades, self.folds, self.seed)
+        return replace(self, features=self.features.preceded_by(columns))
 
     def graded(self, rows: Array, target: int) -> Array:
         return rows[np.isfinite(self.grades[rows, target])]
