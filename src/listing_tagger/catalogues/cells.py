@@ -44,6 +44,8 @@ def code(value: Any, field: str) -> str | None:
 
 
 def listing_id(value: Any) -> str | None:
+    if type(value) is str and value.isalnum():
+        return value
     found = code(value, "id") or ""
     if found.startswith("=") and (quoted := _ID_AS_FORMULA.fullmatch(found)):
         return quoted[1]  # ="007" is how an export keeps Excel from dropping the zeros.

@@ -1,9 +1,11 @@
 """A row's cells as a listing or a label."""
 
+from typing import Any
+
 import xxhash
 
 from listing_tagger.catalogues import cells
-from listing_tagger.catalogues.columns import Columns, missing_column
+from listing_tagger.catalogues.columns import ALIASES, Columns, missing_column
 from listing_tagger.catalogues.formats.table import Cells, Table
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.catalogues.prices import PriceReader
@@ -38,8 +40,10 @@ class Fields:
             del self.sources["id"]
         if kind is Label and not self.is_json and self.sources.keys().isdisjoint(LABEL_FIELDS):
             raise UserError(missing_column("category", list(self.names), file))
-        self._column = {field: source[0] for field, source in self.sources.items()}
-        prices = (row.get(self._column.get("price", "")) for row in preview)
+        # None for a field that the file lacks, which then reads as an empty cell.
+        self._column: dict[str, Any] = dict.fromkeys(ALIASES)
+        self._column |= {field: source[0] for field, source in self.sources.items()}
+        prices = (row.get(self._column["price"]) for row in preview)
         self.prices = PriceReader(prices, file, options.decimal, table.delimiter)
 
     def describe(self) -> str:
@@ -53,7 +57,7 @@ class Fields:
         )
 
     def id_of(self, row: Cells) -> str | None:
-        return cells.listing_id(row.get(self._column["id"])) if "id" in self._column else None
+        return cells.listing_id(row.get(self._column["id"]))
 
     def lacks_title(self, row: Cells) -> bool:
         title = row.get(self._column["title"])
@@ -63,35 +67,34 @@ class Fields:
         """Raises ValueError for a row that cannot be used."""
         if self.is_json and not row.keys() <= self.names.keys():
             self._meet(row)
-        column = self._column
-        value = {field: row.get(name) for field, name in column.items()}.get
-        title = cells.text(value("title"), "title")
+        cell, column = row.get, self._column
+        title = cells.text(cell(column["title"]), "title")
         if not title or title.isspace():
             # As in a Kafka event, a JSON title may be empty, and the tagger then abstains.
-            if not (self.is_json and self.kind is Listing and value("title") is not None):
+            if not (self.is_json and self.kind is Listing and cell(column["title"]) is not None):
                 raise ValueError("it has no title")
             title = title or ""
-        listing_id = self.id_of(row)
-        if listing_id is None and "id" in column:
+        listing_id = cells.listing_id(cell(column["id"]))
+        if listing_id is None and "id" in self.sources:
             raise ValueError("it has no id")
-        price, currency = self.prices.read(value("price"))
+        price, currency = self.prices.read(cell(column["price"]))
         listing = self.kind(
             listing_id or "?",
             title,
-            cells.text(value("description"), "description"),
-            cells.text(value("brand"), "brand"),
-            cells.text(value("seller_category"), "seller_category"),
+            cells.text(cell(column["description"]), "description"),
+            cells.text(cell(column["brand"]), "brand"),
+            cells.text(cell(column["seller_category"]), "seller_category"),
             price,
-            cells.code(value("currency"), "currency") or currency,
-            cells.code(value("country"), "country"),
+            cells.code(cell(column["currency"]), "currency") or currency,
+            cells.code(cell(column["country"]), "country"),
         )
         if listing_id is None:
             listing.id = derived_id(listing)
         if isinstance(listing, Label):
             listing.category = cells.category([*map(row.get, self.sources.get("category", ()))])
-            listing.clarity = cells.grade(value("clarity"), "clarity")
-            listing.conciseness = cells.grade(value("conciseness"), "conciseness")
-            listing.audit = bool(cells.grade(value("audit"), "audit"))
+            listing.clarity = cells.grade(cell(column["clarity"]), "clarity")
+            listing.conciseness = cells.grade(cell(column["conciseness"]), "conciseness")
+            listing.audit = bool(cells.grade(cell(column["audit"]), "audit"))
         return listing
 
     def _meet(self, row: Cells) -> None:

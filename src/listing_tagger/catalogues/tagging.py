@@ -4,23 +4,21 @@ import itertools
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
-from listing_tagger.catalogues import writers
 from listing_tagger.catalogues.formats import open_table
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.catalogues.reader import Catalogue, Row, open_catalogue
-from listing_tagger.events import Listing
+from listing_tagger.catalogues.writers import Writer
+from listing_tagger.catalogues.writers.json_lines import JsonLinesWriter
 from listing_tagger.featurizers.batch import CHUNK_SIZE
 from listing_tagger.models.tagger import Tagger
 
 logger = logging.getLogger(__name__)
-
-Render = Callable[[Tagger, list[Listing]], list[Any]]
 
 _PROGRESS_SECONDS = 10
 
@@ -36,7 +34,7 @@ def tag_file(
     with (
         open_catalogue(path, options) as catalogue,
         closing(_writer(output_format, output, catalogue, path, options)) as writer,
-        closing(_tagged(_chunks(catalogue), tagger, writer.render, workers)) as tagged,
+        closing(_tagged(_chunks(catalogue), tagger, writer, workers)) as tagged,
     ):
         count, logged_at = 0, time.monotonic()
         for rows, rendered in tagged:
@@ -49,9 +47,12 @@ def tag_file(
 
 def _writer(
     output_format: str, output: BinaryIO, catalogue: Catalogue, path: Path, options: FileOptions
-) -> writers.Writer:
+) -> Writer:
     if output_format == "jsonl":
-        return writers.JsonLinesWriter(output)
+        return JsonLinesWriter(output)
+    # Arrow takes a fifth of a second to load.
+    from listing_tagger.catalogues.writers.tables import CsvWriter, ParquetWriter
+
     columns = dict(catalogue.fields.names) if catalogue.fields else {}
     if catalogue.table.columns is None and path.is_file():
         # Any row of a JSON file may bring a new field, and a table needs its columns first.
@@ -59,9 +60,9 @@ def _writer(
             for _, cells in table.rows:
                 columns |= cells if isinstance(cells, dict) else {}
     if output_format == "parquet":
-        return writers.ParquetWriter(output, list(columns), catalogue.table)
+        return ParquetWriter(output, list(columns), catalogue.table)
     delimiter = "\t" if output_format == "tsv" else ","
-    return writers.CsvWriter(output, list(columns), catalogue.table, delimiter)
+    return CsvWriter(output, list(columns), catalogue.table, delimiter)
 
 
 def _chunks(catalogue: Catalogue) -> Iterator[list[Row]]:
@@ -70,12 +71,12 @@ def _chunks(catalogue: Catalogue) -> Iterator[list[Row]]:
 
 
 def _tagged(
-    chunks: Iterator[list[Row]], tagger: Tagger, render: Render, workers: int
+    chunks: Iterator[list[Row]], tagger: Tagger, writer: Writer, workers: int
 ) -> Generator[tuple[list[Row], list[Any]], None, None]:
     """Threads, because compiled loops release the GIL, and processes would copy every row."""
 
     def tag(rows: list[Row]) -> tuple[list[Row], list[Any]]:
-        return rows, render(tagger, [row.listing for row in rows if row.listing])
+        return rows, writer.render(tagger, [row.listing for row in rows if row.listing])
 
     pending: deque[Future] = deque()
     with ThreadPoolExecutor(workers) as pool:

@@ -4,8 +4,8 @@ import sys
 
 from msgspec.structs import asdict
 
+from listing_tagger.catalogues.formulas import csv_text
 from listing_tagger.catalogues.sample import sample_labels
-from listing_tagger.catalogues.writers import csv_text
 from listing_tagger.events import path_text
 
 COLUMNS = ["id", "title", "description", "brand", "price", "currency"]
