@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import psutil
 
+from listing_tagger.catalogues.formulas import csv_text
 from listing_tagger.catalogues.reader import read_listings
-from listing_tagger.catalogues.writers import csv_text
 
 COLUMNS = ("id", "title", "description", "brand", "price", "currency")
 

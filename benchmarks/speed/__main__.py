@@ -39,7 +39,7 @@ def measure(
     sets: Words = ("flipkart", "lazada", "mwpd", "uhtt"),
     rows: Words = tuple(ROWS),
     models: Words = (),
-    repeats: int = 3,
+    repeats: int = 5,
     listings: int = 25_000,
 ) -> None:
     """Print a Markdown table of medians, each with the lowest and highest of its runs.

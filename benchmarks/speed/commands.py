@@ -7,13 +7,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from benchmarks.peers.category import Row
 from benchmarks.speed.bench import COMMAND, FASTEST, WARM_UP, Bench, json_lines, kafka_arguments
+from benchmarks.speed.listings import FIELDS
 from benchmarks.speed.rig import Topics
 from benchmarks.speed.streaming import CPU
 from benchmarks.speed.table import OURS, Figure
+from listing_tagger.catalogues.formulas import csv_text
 
 NO_SLOWER = "at most `run`'s"
 
@@ -31,12 +34,17 @@ def replay(bench: Bench) -> Iterator[Figure]:
 
 
 def tag_file(bench: Bench) -> Iterator[Figure]:
-    def cpu_seconds(listings: list[Row]) -> float:
-        with tempfile.NamedTemporaryFile(suffix=".jsonl") as file:
-            Path(file.name).write_bytes(json_lines(listings))
-            return _cpu_seconds([*COMMAND, "tag", file.name, "--models", bench.models])
+    def cpu_seconds(kind: str, listings: list[Row]) -> float:
+        rows = [FIELDS, *(map(listing.get, FIELDS) for listing in listings)]
+        with tempfile.NamedTemporaryFile(suffix=f".{kind}") as file:
+            content = csv_text(rows).encode() if kind == "csv" else json_lines(listings)
+            Path(file.name).write_bytes(content)
+            options = "--models", bench.models, "--output-format", kind
+            return _cpu_seconds([*COMMAND, "tag", file.name, *options])
 
-    yield Figure(CPU, f"{OURS} `tag FILE`", _extra_cost(bench, cpu_seconds), NO_SLOWER)
+    for kind, name in (("jsonl", "JSON Lines"), ("csv", "CSV")):
+        costs = _extra_cost(bench, partial(cpu_seconds, kind))
+        yield Figure(CPU, f"{OURS} `tag`, {name} in and out", costs, NO_SLOWER)
 
 
 def cold_start(bench: Bench) -> Iterator[Figure]:

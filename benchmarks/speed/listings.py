@@ -11,14 +11,14 @@ from collections.abc import Iterable
 
 from benchmarks.peers.category import Row
 
-FIELDS = ("title", "description", "brand", "price", "currency", "country")
+FIELDS = ("id", "title", "description", "brand", "price", "currency", "country")
 _TEXTS = ("title", "description")
 _WORD = re.compile(r"(\w+)")
 
 
 def without_labels(row: Row) -> Row:
     """`seller_category` goes too, because no peer reads it."""
-    return {"id": row["id"]} | {name: row[name] for name in FIELDS if row.get(name) is not None}
+    return {name: row[name] for name in FIELDS if row.get(name) is not None}
 
 
 def unseen_listings(train: Iterable[Row], dev: list[Row], count: int) -> list[Row]:

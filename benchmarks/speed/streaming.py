@@ -1,8 +1,9 @@
 """Figures of a worker on Kafka. Each worker tags some listings before anything is measured."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import msgspec
 import numpy as np
@@ -14,7 +15,7 @@ from benchmarks.speed.rig import PATIENCE, Topics, Worker, running
 from benchmarks.speed.table import OURS, Figure, ratios
 
 CPU = "Worker CPU, µs a listing"
-ADVANTAGE_TARGETS = {FASTTEXT: "at least 3", FAUST: "at least 10"}
+ADVANTAGE_TARGETS = {FASTTEXT: "at least 3", FASTEST: "at least 3", FAUST: "at least 10"}
 FAUST_SHARE = 0.2
 
 STEADY_RATE = 1_000
@@ -32,30 +33,33 @@ def warm_worker(bench: Bench, system: str, *options: str) -> Iterator[tuple[Topi
 
 
 def throughput(bench: Bench) -> Iterator[Figure]:
-    costs = {}
-    for system in (OURS, BARE, *PEERS):
-        size = round(bench.size * FAUST_SHARE) if system == FAUST else bench.size
-        costs[system], rates = [], []
-        with warm_worker(bench, system) as (topics, worker):
-            for listings in bench.runs(size):
+    """The systems take turns, so that a slow minute of the machine falls on all of them."""
+    systems = OURS, BARE, *PEERS
+    costs, rates, resident = defaultdict(list), defaultdict(list), {}
+    with ExitStack() as stack:
+        rigs = {system: stack.enter_context(warm_worker(bench, system)) for system in systems}
+        for listings in bench.runs(bench.size):
+            for system, (topics, worker) in rigs.items():
+                size = round(bench.size * FAUST_SHARE) if system == FAUST else bench.size
                 cpu = worker.cpu_seconds()
-                topics.feed(listings)
+                topics.feed(listings[:size])
                 started = time.perf_counter()
                 topics.wait_until_tagged(worker)
-                rates.append(size / (time.perf_counter() - started))
+                rates[system].append(size / (time.perf_counter() - started))
                 costs[system].append((worker.cpu_seconds() - cpu) / size * 1e6)
-            resident = sum(process.memory_info().rss for process in worker.family()) / 1e6
+        for system, (topics, worker) in rigs.items():
+            resident[system] = sum(process.memory_info().rss for process in worker.family()) / 1e6
             topics.check_all_answered()
+    for system in systems:
         yield Figure(CPU, system, costs[system])
-        yield Figure("Listings a second", system, rates)
+        yield Figure("Listings a second", system, rates[system])
         target = "under 400 with lazada" if system == OURS else ""
-        yield Figure("Resident memory after the backlog, MB", system, [resident], target)
-        if system == BARE:
-            over_limit = ratios(costs[OURS], costs[BARE])
-            yield Figure("Our CPU over the bare loop's", OURS, over_limit, "at most 5")
-        elif system != OURS:
-            advantage = ratios(costs[system], costs[OURS])
-            yield Figure("CPU over ours", system, advantage, ADVANTAGE_TARGETS.get(system, ""))
+        yield Figure("Resident memory after the backlog, MB", system, [resident[system]], target)
+    over_limit = ratios(costs[OURS], costs[BARE])
+    yield Figure("Our CPU over the bare loop's", OURS, over_limit, "at most 5")
+    for system in PEERS:
+        advantage = ratios(costs[system], costs[OURS])
+        yield Figure("CPU over ours", system, advantage, ADVANTAGE_TARGETS.get(system, ""))
 
 
 def latency(bench: Bench) -> Iterator[Figure]:
