@@ -18,7 +18,9 @@ from listing_tagger.parts import Array
 
 MOST_WORDS = 50_000
 # Vectors stop improving long before a large catalogue ends, so skip-gram reads a sample.
-_MOST_TOKENS, _EPOCHS = 1_500_000, 5
+_MOST_TOKENS = 1_500_000
+# A small one is read more often, for about the same time.
+_FEWEST_EPOCHS, _MOST_EPOCHS = 5, 20
 
 Pretrained = Callable[[list[str]], Array]
 """Gives a vector for each word, or zeros for one that it does not know."""
@@ -84,7 +86,8 @@ def _skip_gram(numbers: Array, owners: Array, counts: Array, dimensions: int, se
     # One worker, because several would make each training differ.
     model = Word2Vec(vector_size=dimensions, sg=1, min_count=1, workers=1, seed=seed)
     model.build_vocab_from_freq(dict(zip(names, counts.tolist(), strict=True)))
-    model.train(sentences, total_examples=len(sentences), epochs=_EPOCHS)
+    epochs = np.clip(_FEWEST_EPOCHS * _MOST_TOKENS // len(numbers), _FEWEST_EPOCHS, _MOST_EPOCHS)
+    model.train(sentences, total_examples=len(sentences), epochs=int(epochs))
     return model.wv[names.tolist()]
 
 

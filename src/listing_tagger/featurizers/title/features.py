@@ -47,9 +47,12 @@ class TitleFeatures:
     def word_terms(self) -> TitleTerms:
         return TitleTerms(*word_terms(self.words, self.signs.repeats, self.signs.restatements))
 
-    @cached_property
-    def character_terms(self) -> TitleTerms:
-        return TitleTerms(*character_terms(self.words))
+    def character_terms(self, is_chosen: Array) -> TitleTerms:
+        """Of the chosen words of each title."""
+        chosen = np.flatnonzero(is_chosen)
+        return TitleTerms(
+            *character_terms(self.words, chosen, chosen.searchsorted(self.words.rows))
+        )
 
     def sequences(self, length: int, marked: bool) -> tuple[Array, Array]:
         """A vector for each title's first words, end to end, and how many each title has.

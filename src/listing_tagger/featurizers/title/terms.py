@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.text import HASH_SEED, mix
+from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix
 from listing_tagger.featurizers.title.words import Words
 from listing_tagger.parts import Array
 
@@ -53,23 +53,25 @@ def word_terms(words: Words, repeats: Array, restatements: Array) -> tuple[Array
 
 
 @compiled
-def character_terms(words: Words) -> tuple[Array, Array]:
-    """The character 1- to 5-grams of each word, its two edges included."""
-    terms = np.empty(_LONGEST_GRAM * (len(words.letters) + len(words.hashes)), np.uint16)
-    rows, count = np.zeros(len(words.rows), np.int64), 0
+def character_terms(words: Tokens | Words, chosen: Array, rows: Array) -> tuple[Array, Array]:
+    """The character 1- to 5-grams of each chosen word, its two edges included.
+
+    Row `i` is of the words `chosen[rows[i]:rows[i + 1]]`.
+    """
+    terms = np.empty(_LONGEST_GRAM * (_MOST_LETTERS + 1) * len(chosen), np.uint16)
+    ends, count = np.zeros(len(chosen) + 1, np.int64), 0
     padded = np.zeros(_MOST_LETTERS + 1 + _LONGEST_GRAM, np.uint32)
-    for title in range(len(rows) - 1):
-        for word in range(words.rows[title], words.rows[title + 1]):
-            length = min(words.starts[word + 1] - words.starts[word], _MOST_LETTERS)
-            for at in range(length):
-                padded[at + 1] = words.letters[words.starts[word] + at]
-            padded[length + 1] = 0
-            for start in range(length + 1):
-                state = HASH_SEED
-                # Writing every size and keeping those that fit is faster than testing for the edge.
-                for extra in range(_LONGEST_GRAM):
-                    state = mix(state, padded[start + extra])
-                    terms[np.uint64(count + extra)] = _bucket(state)
-                count += min(_LONGEST_GRAM, length + 2 - start)
-        rows[title + 1] = count
-    return terms[:count], rows
+    for index, word in enumerate(chosen):
+        length = min(words.starts[word + 1] - words.starts[word], _MOST_LETTERS)
+        for at in range(length):
+            padded[at + 1] = words.letters[words.starts[word] + at]
+        padded[length + 1] = 0
+        for start in range(length + 1):
+            state = HASH_SEED
+            # Writing every size and keeping those that fit is faster than testing for the edge.
+            for extra in range(_LONGEST_GRAM):
+                state = mix(state, padded[start + extra])
+                terms[np.uint64(count + extra)] = _bucket(state)
+            count += min(_LONGEST_GRAM, length + 2 - start)
+        ends[index + 1] = count
+    return terms[:count], ends[rows]

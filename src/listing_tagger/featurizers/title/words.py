@@ -27,6 +27,8 @@ class Words(NamedTuple):
     kinds: Array
     senses: Array
     lengths: Array
+    written: Array
+    """The hash of the word as it stands."""
     stems: Array
     """A hash that a word shares with its plural."""
     digits: Array
@@ -61,7 +63,7 @@ class Lexicon(Part):
         repaired = Tokens(tokens.letters, tokens.starts, hashes, tokens.rows)
         kinds, senses, lengths = glossary.mark(repaired)
         kinds[(kinds == 0) & (self.nouns.numbers(stems) >= 0)] = NOUN
-        return Words(*repaired, kinds, senses, lengths, stems, digits, repairs)
+        return Words(*repaired, kinds, senses, lengths, tokens.hashes, stems, digits, repairs)
 
 
 @compiled

@@ -72,9 +72,10 @@ def fit_quality(
     paths, graded = categories.candidates[:, 0], batch.take(rows)
     with step("Quality: learning word vectors"):
         read = np.concatenate([rows, others[:_MOST_UNGRADED_READ]])
+        catalogue = batch.take(read)
         featurizer = fit_featurizer(
             graded,
-            batch.take(read),
+            catalogue,
             paths[read],
             taxonomy.paths,
             recipe.features,
@@ -82,7 +83,8 @@ def fit_quality(
             seed,
         )
     features = featurizer.features(graded, lexicon, paths[rows])
-    lesson = Lesson(features, np.column_stack(list(grades.values())), folds[rows], seed)
+    by_target = np.column_stack(list(grades.values()))
+    lesson = Lesson(features, by_target, folds[rows], seed, featurizer.style.tokens(catalogue))
 
     priors, encodings = _fit_priors(paths[rows], lesson, taxonomy, recipe)
     lesson = lesson.preceded_by(encodings)

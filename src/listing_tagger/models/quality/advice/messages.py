@@ -53,7 +53,7 @@ def _findings(
     text = characters(titles)
     tokens, layout = lay_out(text)
     words = lexicon.annotate(tokens, rules.glossary)
-    wording.mark_brands(words, tokens.hashes, batch.brands)
+    wording.mark_brands(words, batch.brands)
     # At most five findings for a word, one for a character, and one for the title.
     found = findings.Findings.with_room(5 * len(words.hashes) + len(text.points) + len(titles))
     mentions = earlier_mentions(words)

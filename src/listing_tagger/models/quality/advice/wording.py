@@ -30,20 +30,21 @@ from listing_tagger.models.quality.advice.layout import (
     OTHER_MARK,
     Layout,
 )
-from listing_tagger.parts import Array
 
 _NEVER_A_PRODUCT = ADJECTIVE | COLOUR | GENDER | BRAND | UNIT | FUNCTION_WORD | PROMOTION
 
 
 @compiled
-def mark_brands(words: Words, written: Array, brands: Tokens) -> None:
-    """Treats each listing's own brand as a listed one. `written` are the unrepaired hashes."""
+def mark_brands(words: Words, brands: Tokens) -> None:
+    """Treats each listing's own brand as a listed one."""
     for title in range(len(words.rows) - 1):
         start, length = brands.rows[title], brands.rows[title + 1] - brands.rows[title]
         end = words.rows[title + 1]
         for first in range(words.rows[title], end):
             matched, most = 0, min(length, end - first)
-            while matched < most and written[first + matched] == brands.hashes[start + matched]:
+            while (
+                matched < most and words.written[first + matched] == brands.hashes[start + matched]
+            ):
                 matched += 1
             # Titles shorten "Best Price Mattress Inc.", so its first words are enough.
             if matched == length or matched > 1:

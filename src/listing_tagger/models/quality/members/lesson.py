@@ -9,6 +9,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_selection import RFECV
 from sklearn.model_selection import PredefinedSplit
 
+from listing_tagger.featurizers.text import Tokens
 from listing_tagger.featurizers.title.features import TitleFeatures
 from listing_tagger.models.quality.recipe import Between, Selection
 from listing_tagger.parts import Array
@@ -23,6 +24,8 @@ class Lesson:
     """Rows × targets, NaN where a row has no grade."""
     folds: Array
     seed: int
+    catalogue: Tokens
+    """Titles with or without grades, whose words serving is likely to meet."""
 
     @property
     def targets(self) -> range:

@@ -7,10 +7,17 @@ from scipy import sparse
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from listing_tagger.featurizers.title.terms import TERM_COUNT, TitleTerms
+from listing_tagger.featurizers.text import Tokens
+from listing_tagger.featurizers.title.terms import TERM_COUNT, TitleTerms, character_terms
+from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.models.quality.members.algebra import Affine, Scaler
 from listing_tagger.models.quality.members.lesson import Lesson
-from listing_tagger.models.quality.members.tabular import Kernel, Logistic, kernel_points
+from listing_tagger.models.quality.members.tabular import (
+    Kernel,
+    Logistic,
+    SpelledWords,
+    kernel_points,
+)
 from listing_tagger.models.quality.recipe import KernelRecipe, LogisticRecipe
 from listing_tagger.parts import Array
 
@@ -21,7 +28,7 @@ def logistic_fitter(recipe: LogisticRecipe, lesson: Lesson) -> Callable[[Array],
     blocks = [
         sparse.csr_array(scaler.scale(features.table)),
         _counted(features.word_terms),
-        _counted(features.character_terms),
+        _counted(features.character_terms(np.ones(len(features.numbers), np.bool_))),
     ]
     # Scaling a block sets how hard the one penalty holds its weights back.
     widths = [block.shape[1] for block in blocks]
@@ -30,6 +37,7 @@ def logistic_fitter(recipe: LogisticRecipe, lesson: Lesson) -> Callable[[Array],
     used = np.flatnonzero((np.bincount(matrix.indices, minlength=len(scales)) > 1) & (scales > 0))
     used = np.union1d(used, [0])  # Titles that are all alike would otherwise leave no column.
     matrix = matrix[:, used] @ sparse.diags_array(scales[used])
+    vocabulary, spellings = _spellings(lesson.catalogue)
 
     def fit(rows: Array) -> Logistic:
         weights = np.zeros((len(scales), len(lesson.targets)), np.float32)
@@ -46,6 +54,7 @@ def logistic_fitter(recipe: LogisticRecipe, lesson: Lesson) -> Callable[[Array],
             Affine.of(table.T, bias),
             words if recipe.words else None,
             characters if recipe.characters else None,
+            SpelledWords(vocabulary, np.pad(spellings @ characters, ((0, 1), (0, 0)))),
         )
 
     return fit
@@ -73,6 +82,14 @@ def kernel_fitter(recipe: KernelRecipe, lesson: Lesson, seed: int) -> Callable[[
         return Kernel(scaler, recipe.vector_weight, landmarks, gamma, output)
 
     return fit
+
+
+def _spellings(catalogue: Tokens) -> tuple[Vocabulary, sparse.csr_array]:
+    """The words that recur, commonest first, and the character n-grams of each."""
+    _, firsts, counts = np.unique(catalogue.hashes, return_index=True, return_counts=True)
+    words = firsts[np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]]
+    grams = TitleTerms(*character_terms(catalogue, words, np.arange(len(words) + 1)))
+    return Vocabulary.of(catalogue.hashes[words]), _counted(grams)
 
 
 def _counted(titles: TitleTerms) -> sparse.csr_array:

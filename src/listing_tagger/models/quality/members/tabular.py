@@ -1,9 +1,11 @@
 """The members that read a title as one row of features."""
 
 import numpy as np
+from msgspec import field
 
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.title.features import TitleFeatures
+from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.models.quality.members.algebra import Affine, Scaler, sigmoid
 from listing_tagger.models.trees import Forest
 from listing_tagger.parts import Array, Part
@@ -21,19 +23,30 @@ class Trees(Part, tag="trees"):
         return sigmoid(sums) if self.boosted else sums
 
 
+class SpelledWords(Part):
+    """The catalogue's words, each with the summed weights of its character n-grams."""
+
+    vocabulary: Vocabulary = field(default_factory=lambda: Vocabulary.of(np.zeros(0)))
+    weights: Array = field(default_factory=lambda: np.zeros((1, 2), np.float32))
+    """Words × targets, and a last row of zeros for any other word."""
+
+
 class Logistic(Part, tag="logistic"):
     scaler: Scaler
     table: Affine
     words: Array | None
     """Terms × targets, as is `characters`."""
     characters: Array | None
+    spelled: SpelledWords = field(default_factory=SpelledWords)
 
     def predict(self, features: TitleFeatures) -> Array:
         margins = self.table.apply(self.scaler.scale(features.table))
         if self.words is not None:
             _add_terms(margins, *features.word_terms, self.words)
         if self.characters is not None:
-            _add_terms(margins, *features.character_terms, self.characters)
+            numbers = self.spelled.vocabulary.numbers(features.words.written)
+            _add_terms(margins, numbers, features.words.rows, self.spelled.weights)
+            _add_terms(margins, *features.character_terms(numbers < 0), self.characters)
         return sigmoid(margins)
 
 
