@@ -4,6 +4,7 @@ import html
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -58,8 +59,7 @@ def normalise(text: str) -> str:
 
 
 def characters(texts: Sequence[str]) -> Characters:
-    rows = np.zeros(len(texts) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)), out=rows[1:])
+    rows = np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
     encoded = "".join(texts).encode("utf-32-le", "surrogatepass")
     return Characters(np.frombuffer(encoded, np.uint32), rows)
 

@@ -13,7 +13,7 @@ _GRAM_SIZES = LONGEST_GRAM - SHORTEST_GRAM + 1
 # These bound the cost of a huge title.
 _MOST_WORDS_BACK = 256
 _MOST_CHARACTERS = 400
-_BUCKETS = 4_096
+_BUCKETS = 2_048
 _BLANK = ord(" ")
 
 

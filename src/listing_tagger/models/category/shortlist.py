@@ -42,7 +42,7 @@ def pick_best(scores: Array, best: Array, leaders: Array) -> None:
         for heat in range(heats):
             winner = max(winner, leaders[heat])
         best[rank] = _LOW_BITS - (winner & _LOW_BITS)
-        heat = best[rank] % heats
+        heat = best[rank] & (_MOST_HEATS - 1)
         for index in range(heat, len(bits), heats):
             standing = _standing(bits, index)
             runner_up = max(runner_up, standing if standing < winner else _LOWEST)

@@ -26,6 +26,7 @@ class ReplayIntake(Intake):
     ) -> None:
         super().__init__(kafka, monitor)
         self._job = job
+        self._spans: dict = {part: range(job.start[part], end) for part, end in job.end.items()}
         self._skipped = skipped
         self._rate = rate
         self._next_read = 0.0
@@ -37,7 +38,10 @@ class ReplayIntake(Intake):
         read, reached = super().poll()
         end = self._job.end
         offsets = {part: min(at, end[part]) for part, at in reached.items() if self._is_open(part)}
-        messages = [message for message in read if self._is_wanted(*place_of(message))]
+        spans = self._spans
+        messages = [message for message in read if message.offset() in spans[message.partition()]]
+        if skipped := self._skipped:
+            messages = [message for message in messages if not skipped.holds(*place_of(message))]
         if self._rate:
             self._next_read = time.monotonic() + len(messages) / self._rate
         return Polled(messages, offsets)
@@ -69,8 +73,3 @@ class ReplayIntake(Intake):
     def _is_open(self, partition: int) -> bool:
         position = max(self._committed[partition], self._job.start[partition])
         return position < self._job.end[partition]
-
-    def _is_wanted(self, partition: int, offset: int) -> bool:
-        if not self._job.start[partition] <= offset < self._job.end[partition]:
-            return False
-        return not (self._skipped and self._skipped.holds(partition, offset))

@@ -73,9 +73,10 @@ def kernel_points(features: TitleFeatures, scaler: Scaler, vector_weight: float)
 
 @compiled
 def _add_terms(margins: Array, terms: Array, rows: Array, weights: Array) -> None:
+    """There are one or two targets, and a single pass sums both."""
     for row in range(len(margins)):
-        for target in range(margins.shape[1]):
-            total = 0.0
-            for at in range(np.uint64(rows[row]), np.uint64(rows[row + 1])):
-                total += weights[terms[at], target]
-            margins[row, target] += total
+        first, last = np.float64(margins[row, 0]), np.float64(margins[row, -1])
+        for at in range(np.uint64(rows[row]), np.uint64(rows[row + 1])):
+            first += weights[terms[at], 0]
+            last += weights[terms[at], -1]
+        margins[row, 0], margins[row, -1] = first, last
