@@ -83,6 +83,8 @@ def test_words_are_counted_by_their_similarity_to_an_earlier_one():
     [
         (3, "USD", 3),
         (3, " zzz", 6),
+        (3, "USD.", 3),
+        (3, "ＵＳＤ", 3),
         (3, None, 6),
         (3, "unknown", 20),
         (None, "USD", 20),

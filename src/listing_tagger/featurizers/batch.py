@@ -9,7 +9,13 @@ from typing import TypeVar
 import numpy as np
 
 from listing_tagger.events import Listing
-from listing_tagger.featurizers.text import Characters, Tokens, normalised_characters, tokenize
+from listing_tagger.featurizers.text import (
+    Characters,
+    Tokens,
+    normalise,
+    normalised_characters,
+    tokenize,
+)
 
 # Bounds the working memory of one call, whatever it is given.
 CHUNK_SIZE = 2_048
@@ -74,4 +80,4 @@ def chunks_of(rows: Rows) -> Iterator[Rows]:
 
 
 def currency_code(currency: str | None) -> str:
-    return currency.strip().upper() if currency else ""
+    return normalise(currency).strip().rstrip(".").upper() if currency else ""
