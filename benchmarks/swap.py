@@ -4,6 +4,7 @@ python -m benchmarks.swap DATA_FOLDER [--models STORE]
 """
 
 import argparse
+import gc
 import itertools
 import statistics
 import subprocess
@@ -107,4 +108,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # A collection in this process would count as a pause of the worker's.
     main()

@@ -1,5 +1,6 @@
 """Figures of a worker on Kafka. Each worker tags some listings before anything is measured."""
 
+import gc
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -95,6 +96,7 @@ def second_worker(bench: Bench) -> Iterator[Figure]:
 
 def _delays(topics: Topics, listings: list[Row]) -> list[float]:
     """From the time when a listing was due to be sent, until both its events have been read."""
+    gc.freeze()  # Searching this process's many objects would count as the worker's delay.
     with topics.reader() as reader:
         for _ in range(2 * topics.sent):
             reader.poll(PATIENCE)
