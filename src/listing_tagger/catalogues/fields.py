@@ -74,7 +74,7 @@ class Fields:
             if not (self.is_json and self.kind is Listing and cell(column["title"]) is not None):
                 raise ValueError("it has no title")
             title = title or ""
-        listing_id = cells.listing_id(cell(column["id"]))
+        listing_id = self.id_of(row)
         if listing_id is None and "id" in self.sources:
             raise ValueError("it has no id")
         price, currency = self.prices.read(cell(column["price"]))

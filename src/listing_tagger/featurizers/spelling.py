@@ -28,16 +28,23 @@ class Spellings(NamedTuple):
 
 
 @compiled
+def copy_with_edges(letters: Array, starts: Array, word: int, most: int, padded: Array) -> int:
+    """Puts a word's first letters between two zeros in `padded`, and returns how many they are."""
+    length = min(starts[word + 1] - starts[word], most)
+    for at in range(length):
+        padded[at + 1] = letters[starts[word] + at]
+    padded[0] = padded[length + 1] = 0
+    return length
+
+
+@compiled
 def gram_keys(texts: Tokens, words: Array) -> tuple[Array, Array]:
     """The keys of these words' n-grams, edges included, and where each word's keys start."""
     keys = np.empty(_GRAM_SIZES * _SPELLED_LETTERS * len(words), np.uint64)
     rows, count = np.zeros(len(words) + 1, np.int64), 0
     padded = np.zeros(_SPELLED_LETTERS + _LONGEST_GRAM, np.uint32)
     for index, word in enumerate(words):
-        length = min(texts.starts[word + 1] - texts.starts[word], _SPELLED_LETTERS)
-        for at in range(length):
-            padded[at + 1] = texts.letters[texts.starts[word] + at]
-        padded[length + 1] = 0
+        length = copy_with_edges(texts.letters, texts.starts, word, _SPELLED_LETTERS, padded)
         for start in range(length + 3 - _SHORTEST_GRAM):
             state = HASH_SEED
             for size in range(1, _LONGEST_GRAM + 1):
@@ -51,17 +58,17 @@ def gram_keys(texts: Tokens, words: Array) -> tuple[Array, Array]:
 
 @compiled
 def weigh_grams(
-    numbers: Array, gram_rows: Array, rarity: Array, unseen_rarity: float
+    numbers: Array, gram_rows: Array, rarities: Array
 ) -> tuple[Array, Array, Array, Array]:
-    """The fields of `Spellings`, from each n-gram's term or -1."""
+    """The fields of `Spellings`, from each n-gram's term or -1, and its rarity."""
     weights, terms = np.empty(len(numbers), np.float32), np.empty(len(numbers), np.int32)
     rows, recognised = np.zeros_like(gram_rows), np.empty(len(gram_rows) - 1, np.bool_)
     count = 0
     for word in range(len(recognised)):
         squares = 0.0
         for at in range(gram_rows[word], gram_rows[word + 1]):
-            terms[count], weights[count] = numbers[at], rarity[numbers[at]]
-            squares += (weights[count] if numbers[at] >= 0 else unseen_rarity) ** 2
+            terms[count], weights[count] = numbers[at], rarities[at]
+            squares += rarities[at] ** 2
             count += numbers[at] >= 0
         for at in range(rows[word], count):
             weights[at] /= np.sqrt(squares)

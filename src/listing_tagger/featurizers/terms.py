@@ -73,7 +73,8 @@ class Terms(Part):
     def spell(self, texts: Tokens, words: Array) -> Spellings:
         keys, rows = gram_keys(texts, words)
         numbers = self.vocabulary.numbers(keys)
-        return Spellings(*weigh_grams(numbers, rows, self.rarity, self.unseen_rarity))
+        rarities = _rarities(numbers, self.rarity, self.unseen_rarity)
+        return Spellings(*weigh_grams(numbers, rows, rarities))
 
 
 def occurrences(batch: Batch, description_words: int) -> Occurrences:
@@ -156,6 +157,15 @@ def _first_words(field: Tokens, row: int, most: int) -> Array:
 
 
 @compiled
+def _rarities(numbers: Array, rarity: Array, unseen_rarity: float) -> Array:
+    rarities = np.full(len(numbers), unseen_rarity)
+    for index in range(len(numbers) if len(rarity) else 0):
+        known = rarity[numbers[index]]
+        rarities[index] = known if numbers[index] >= 0 else unseen_rarity
+    return rarities
+
+
+@compiled
 def _weigh(
     found: Occurrences, numbers: Array, unknown: Spellings, rarity: Array, unseen_rarity: float
 ) -> tuple[Array, Array, Array, Array, Array]:
@@ -164,15 +174,14 @@ def _weigh(
     weights, terms = np.empty(size, np.float32), np.empty(size, np.int32)
     rows, recognised = np.zeros_like(found.rows), np.zeros(row_count, np.bool_)
     unknown_word_rate = np.zeros(row_count, np.float32)
-    rarities, scales = rarity[numbers], np.empty(len(KINDS))
+    rarities, scales = _rarities(numbers, rarity, unseen_rarity), np.empty(len(KINDS))
     count = spelled = 0
     for row in range(row_count):
         scales[:] = 1e-12
         title_words, spelled_before, is_recognised = 0, spelled, False
         for index in range(found.rows[row], found.rows[row + 1]):
             # Unseen terms count too, so that one known word among many is weak evidence.
-            weight = rarities[index] if numbers[index] >= 0 else unseen_rarity
-            scales[found.kinds[index]] += weight**2 * found.repeats[index]
+            scales[found.kinds[index]] += rarities[index] ** 2 * found.repeats[index]
             title_words += found.kinds[index] == TITLE
         for kind in range(len(scales)):
             scales[kind] = 1 / np.sqrt(scales[kind])

@@ -33,9 +33,8 @@ class Forest(Part):
 
     def predict(self, table: Array) -> Array:
         """The sum of each row's leaf values."""
-        if len(table) < _FEWEST_ROWS_SWEPT or len(self.values) > _MOST_NODES_SWEPT * len(
-            self.roots
-        ):
+        has_large_trees = len(self.values) > _MOST_NODES_SWEPT * len(self.roots)
+        if len(table) < _FEWEST_ROWS_SWEPT or has_large_trees:
             return _sum_leaves(self.leaves(table), self.values)
         table = np.ascontiguousarray(table, np.float32)
         return _sweep(table, self.features, self.thresholds, self.children, self.values, self._ends)

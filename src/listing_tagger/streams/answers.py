@@ -3,7 +3,6 @@
 import logging
 import time
 from dataclasses import dataclass, field
-from itertools import compress, repeat
 
 from confluent_kafka import Message
 
@@ -13,13 +12,7 @@ from listing_tagger.models.tagger import Tagged, Tagger
 from listing_tagger.streams.dead_letters import dead_letter
 from listing_tagger.streams.decoding import Decoder, Reason, Unusable
 from listing_tagger.streams.outputs import Outputs
-from listing_tagger.streams.records import (
-    Record,
-    headers_of,
-    record_size,
-    source_of,
-    sources_of,
-)
+from listing_tagger.streams.records import Record, headers_of, record_size, source_of
 
 logger = logging.getLogger(__name__)
 
@@ -79,9 +72,12 @@ def content_of(message: Message, decoder: Decoder[Listing]) -> Content:
 
 
 def _tag(messages: list[Message], contents: list[Content], tagger: Tagger) -> Tagged | None:
-    listings = [content for content in contents if isinstance(content, Listing)]
-    usable = list(compress(messages, map(isinstance, contents, repeat(Listing))))
-    return tagger.tag_as_json(listings, sources_of(usable)) if listings else None
+    listings, sources = [], []
+    for message, content in zip(messages, contents, strict=True):
+        if isinstance(content, Listing):
+            listings.append(content)
+            sources.append(source_of(message))
+    return tagger.tag_as_json(listings, sources) if listings else None
 
 
 def _add_records(

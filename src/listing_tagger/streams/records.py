@@ -55,13 +55,6 @@ def source_of(message: Message) -> Source:
     return Source(message.topic(), message.partition(), message.offset())  # type: ignore[arg-type]
 
 
-def sources_of(messages: list[Message]) -> list[Source]:
-    columns: Any = (
-        map(part, messages) for part in (Message.topic, Message.partition, Message.offset)
-    )
-    return list(map(Source, *columns))
-
-
 def headers_of(message: Message) -> Headers | None:
     try:
         return _read_headers(message)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.featurizers.spelling import copy_with_edges
 from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix
 from listing_tagger.featurizers.title.words import Words
 from listing_tagger.parts import Array
@@ -62,10 +63,7 @@ def character_terms(words: Tokens | Words, chosen: Array, rows: Array) -> tuple[
     ends, count = np.zeros(len(chosen) + 1, np.int64), 0
     padded = np.zeros(_MOST_LETTERS + 1 + _LONGEST_GRAM, np.uint32)
     for index, word in enumerate(chosen):
-        length = min(words.starts[word + 1] - words.starts[word], _MOST_LETTERS)
-        for at in range(length):
-            padded[at + 1] = words.letters[words.starts[word] + at]
-        padded[length + 1] = 0
+        length = copy_with_edges(words.letters, words.starts, word, _MOST_LETTERS, padded)
         for start in range(length + 1):
             state = HASH_SEED
             # Writing every size and keeping those that fit is faster than testing for the edge.

@@ -33,7 +33,7 @@ def check_size(record: bytes) -> None:
 
 def check_nesting(json: bytes) -> None:
     """Parsers recurse, and where they give up depends on the Python version and the caller."""
-    if json.count(b"[") + json.count(b"{") <= MAX_NESTING:
+    if is_flat_object(json) or json.count(b"[") + json.count(b"{") <= MAX_NESTING:
         return
     unescaped = json.replace(b"\\\\", b"").replace(b'\\"', b"")
     brackets = b"".join(unescaped.split(b'"')[::2]).translate(None, _NOT_BRACKETS)
