@@ -75,8 +75,11 @@ def test_a_data_dir_keeps_records_between_runs_and_serves_one_broker_at_a_time(t
     with broker_command("--data-dir", str(data_dir)) as (process, address):
         create_topic(address)
         write(address, b"kept")
-        with pytest.raises(UserError, match="lock"), LocalKafka(data_dir=data_dir):
+        [quorum_state] = data_dir.rglob("quorum-state")
+        elected = quorum_state.read_text()
+        with pytest.raises(UserError, match="locked by another"), LocalKafka(data_dir=data_dir):
             pass
+        assert quorum_state.read_text() == elected
         process.terminate()
         assert process.wait(60) == 0
     with LocalKafka(data_dir=data_dir) as kafka:

@@ -5,9 +5,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Self
+
+from filelock import FileLock, Timeout
 
 from listing_tagger.errors import UserError
 from listing_tagger.progress import step
@@ -28,6 +30,16 @@ SMALL_AND_QUICK = {
     "num.io.threads": 4,
     "background.threads": 2,
 }
+
+
+def _sole_use_of(data_dir: Path) -> AbstractContextManager[object]:
+    # Kafka's own lock is too late: a combined node writes to its metadata log before taking it.
+    try:
+        return FileLock(data_dir / "lock").acquire(blocking=False)
+    except Timeout:
+        raise UserError(
+            f"{data_dir} is locked by another local broker. Stop it, or give another --data-dir."
+        ) from None
 
 
 class LocalKafka:
@@ -68,6 +80,8 @@ class LocalKafka:
     def __enter__(self) -> Self:
         java = [str(find_java()), "-cp", os.pathsep.join(map(str, fetch_jars()))]
         with ExitStack() as cleanup, step("Starting Apache Kafka"):
+            if self._data_dir:
+                cleanup.enter_context(_sole_use_of(self._data_dir))
             scratch = Path(tempfile.mkdtemp(prefix="listing-tagger-kafka-"))
             watchdog = subprocess.Popen(
                 [sys.executable, "-I", WATCHDOG, scratch], stdin=subprocess.PIPE, process_group=0
