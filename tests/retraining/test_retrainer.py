@@ -165,6 +165,17 @@ def test_triggers_that_pile_up_get_one_answer_and_bad_labels_are_dead_letters(ka
     assert len(store.manifests()) == 1
 
 
+def test_a_bad_label_past_the_producers_limit_is_cut_short_and_holds_nothing_up(kafka, store):
+    produce(kafka, [{"value": b"not JSON " * 5_000}], kafka.labels_topic)
+    with retraining(replace(kafka, kafka_option=("producer.message.max.bytes=20000",)), store):
+        [letter] = await_records(kafka, kafka.dead_letter_topic, 1)
+        trigger(kafka)
+        assert decision(kafka, 1)["outcome"] == "unchanged"
+
+    assert letter.value.startswith(b"not JSON ")
+    assert len(letter.value) < 20_000
+
+
 def test_audit_labels_measure_the_live_version(kafka, store):
     audits = [msgspec.structs.replace(row, audit=True) for row in (*CATALOGUE[:30], *TOYS[:10])]
     publish(kafka, kafka.labels_topic, TOYS[10:30] + audits)
