@@ -4,7 +4,7 @@ import pytest
 from listing_tagger.models.category.shortlist import pick_best, room_for_leaders
 
 
-@pytest.mark.parametrize("size", [1, 6, 63, 64, 65, 200, 2_500])
+@pytest.mark.parametrize("size", [1, 6, 63, 64, 65, 200, 301, 2_500, 20_000])
 @pytest.mark.parametrize("distinct", [1, 3, 10_000])
 def test_the_best_scores_are_those_of_a_stable_sort(size, distinct):
     generator = np.random.default_rng(size)

@@ -7,7 +7,6 @@ import numpy as np
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.parts import Array
 
-_MOST_HEATS = 64
 _LOWEST, _LOW_BITS = -(2**63), 2**31 - 1
 
 
@@ -42,7 +41,7 @@ def pick_best(scores: Array, best: Array, leaders: Array) -> None:
         for heat in range(heats):
             winner = max(winner, leaders[heat])
         best[rank] = _LOW_BITS - (winner & _LOW_BITS)
-        heat = best[rank] & (_MOST_HEATS - 1)
+        heat = best[rank] & (heats - 1)
         for index in range(heat, len(bits), heats):
             standing = _standing(bits, index)
             runner_up = max(runner_up, standing if standing < winner else _LOWEST)
@@ -51,7 +50,9 @@ def pick_best(scores: Array, best: Array, leaders: Array) -> None:
 
 @compiled
 def room_for_leaders(score_count: int) -> Array:
-    return np.empty(min(score_count, _MOST_HEATS), np.int64)
+    # Each pick scans all the leaders and one heat, so both grow with the root of the count.
+    exponent = np.rint(np.log2(5 * np.sqrt(score_count + 1)))
+    return np.empty(1 << int(exponent), np.int64)
 
 
 @compiled
