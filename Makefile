@@ -6,18 +6,22 @@ UV_VERSION := 0.14.0
 DATA ?= ../shared/data
 COMPILE := $(UV) pip compile pyproject.toml --universal --python-version 3.11 --quiet \
 	--no-annotate --no-header
+# One thread for each process: OpenMP threads spin while they wait, and would starve the other tests.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The tests start many processes, and each would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmark lock
+.PHONY: demo test test-slow lint benchmark lock
 
 demo: $(VENV)/demo.installed
 	$(BIN)/listing-tagger demo
 
-# One thread for each process: OpenMP threads spin while they wait, and would starve the other tests.
 test: $(VENV)/test.installed
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/test.installed
+	$(PYTEST) -m slow
 
 lint: $(VENV)/test.installed
 	$(BIN)/ruff check .

@@ -16,8 +16,8 @@ from prometheus_client import generate_latest
 from listing_tagger.catalogues.reader import read_listings
 from listing_tagger.cli.app import main as command
 from listing_tagger.events import Listing
-from listing_tagger.streams.decoding import Decoder
-from listing_tagger.streams.live_model import LiveModel
+from listing_tagger.serving.decoding import Decoder
+from listing_tagger.serving.live_model import LiveModel
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import Readings, StageSeconds
 from listing_tagger.streams.monitoring.workers import WorkerMetrics

@@ -18,13 +18,14 @@ from msgspec.structs import replace
 
 from benchmarks.quality import read_labels
 from benchmarks.quality_baseline import QualityBaseline
+from listing_tagger.advice.messages import advise
+from listing_tagger.advice.rules import TitleRules
 from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.text import normalise
+from listing_tagger.lifecycle.training import train
 from listing_tagger.models.model import Model
-from listing_tagger.models.quality.rules import TitleRules
 from listing_tagger.models.recipe import load_recipe
-from listing_tagger.models.training import train
 
 RUNS = 7
 
@@ -52,7 +53,7 @@ def print_costs(model: Model, baseline: QualityBaseline, rows: list[Label], size
     # A new Batch each time, so that tokenizing is counted.
     steps = {
         "scores": lambda n: model.quality.predict(Batch(batches[n]), categories[n]),
-        "advice": lambda n: model.quality.advise(Batch(batches[n]), rules),
+        "advice": lambda n: advise(Batch(batches[n]), model.quality.lexicon, rules),
         "baseline": lambda n: baseline.predict([row.title for row in batches[n]]),
     }
     for name, work in steps.items():

@@ -15,14 +15,14 @@ import msgspec
 from cyclopts import run
 
 from listing_tagger.catalogues.sample import sample_labels, sample_listings
+from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.lifecycle.training import train
 from listing_tagger.models.recipe import load_recipe
-from listing_tagger.models.store import ModelStore
-from listing_tagger.models.training import train
 from listing_tagger.streams.broker import LocalKafka
-from listing_tagger.streams.clients import make_consumer
-from listing_tagger.streams.offsets import committed_offsets
-from listing_tagger.streams.publish import publish
-from listing_tagger.streams.scan import scan
+from listing_tagger.streams.kafka.clients import make_consumer
+from listing_tagger.streams.kafka.offsets import committed_offsets
+from listing_tagger.streams.kafka.publish import publish
+from listing_tagger.streams.kafka.scan import scan
 from tests.support.streams import cli_args, command, fresh_settings, wait_until
 
 PATIENCE_SECONDS = 1_800

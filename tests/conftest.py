@@ -19,7 +19,7 @@ def sample_store(sample_labels, tmp_path_factory, worker_id):
     """A store whose live version is trained on the sample catalogue. Tests must not change it."""
     from filelock import FileLock
 
-    from listing_tagger.models.store import ModelStore
+    from listing_tagger.lifecycle.store import ModelStore
 
     # xdist's workers have sibling folders, so the first to get here trains for all of them.
     base = tmp_path_factory.getbasetemp()
@@ -27,8 +27,8 @@ def sample_store(sample_labels, tmp_path_factory, worker_id):
     with FileLock(folder.with_suffix(".lock")):
         store = ModelStore(folder)
         if not folder.exists():
+            from listing_tagger.lifecycle.training import train
             from listing_tagger.models.recipe import load_recipe
-            from listing_tagger.models.training import train
 
             store.promote(store.save(train(sample_labels, load_recipe("fast"))))
     return folder
@@ -36,9 +36,9 @@ def sample_store(sample_labels, tmp_path_factory, worker_id):
 
 @pytest.fixture(scope="session")
 def trained(sample_store):
+    from listing_tagger.lifecycle.store import ModelStore
+    from listing_tagger.lifecycle.training import Trained
     from listing_tagger.models.recipe import load_recipe
-    from listing_tagger.models.store import ModelStore
-    from listing_tagger.models.training import Trained
 
     store = ModelStore(sample_store)
     version = store.require_live()

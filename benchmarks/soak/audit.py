@@ -6,8 +6,8 @@ from contextlib import closing
 
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
-from listing_tagger.streams.clients import make_consumer
-from listing_tagger.streams.offsets import watermarks
+from listing_tagger.streams.kafka.clients import make_consumer
+from listing_tagger.streams.kafka.offsets import watermarks
 
 
 class Sightings:

@@ -13,8 +13,8 @@ import psutil
 from confluent_kafka import KafkaException
 
 from benchmarks.soak import worker
-from listing_tagger.models.store import ModelStore
-from listing_tagger.streams.clients import connect
+from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.streams.kafka.clients import connect
 from tests.support.streams import cli_args, wait_until
 
 logger = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ import threading
 import msgspec
 
 from listing_tagger.catalogues.sample import sample_listings
-from listing_tagger.streams.clients import make_producer
-from listing_tagger.streams.records import send
+from listing_tagger.streams.kafka.clients import make_producer
+from listing_tagger.streams.kafka.records import send
 
 BAD_VALUES = (b"plain text", b'{"id": "no title"}', b"\xff\xfe\x00", b"[" * 500)
 TICK_SECONDS = 0.2

@@ -10,8 +10,8 @@ import signal
 import sys
 
 from listing_tagger.cli.app import main
-from listing_tagger.streams import transactions
-from listing_tagger.streams.clients import make_producer
+from listing_tagger.streams.kafka import transactions
+from listing_tagger.streams.kafka.clients import make_producer
 
 WITHOUT_TRANSACTIONS = "SOAK_WITHOUT_TRANSACTIONS"
 KILL_MID_BATCH, STOP_MID_BATCH = signal.SIGUSR1, signal.SIGUSR2

@@ -5,7 +5,7 @@ from listing_tagger import Listing
 
 PROGRAM = """
 import sys
-import listing_tagger.streams.worker
+import listing_tagger.streams.worker.service
 from listing_tagger import Listing, Tagger
 
 [result] = Tagger.load(sys.argv[1]).tag([Listing("1", "Wireless optical mouse mouse")])

@@ -5,7 +5,7 @@ import pytest
 
 from listing_tagger.catalogues.reader import read_labels
 from listing_tagger.catalogues.sample import sample_labels as make_labels
-from listing_tagger.models.store import ModelStore
+from listing_tagger.lifecycle.store import ModelStore
 from tests.catalogues.forms import delimited
 
 

@@ -7,7 +7,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from listing_tagger.models.store import ModelStore
+from listing_tagger.lifecycle.store import ModelStore
 from tests.support.streams import await_records, cli_args, command, events, fresh_settings
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"

@@ -18,7 +18,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from listing_tagger.errors import UserError
 from listing_tagger.events import Listing
-from listing_tagger.streams.decoding import (
+from listing_tagger.serving.decoding import (
     Decoder,
     DecodingSettings,
     Reason,

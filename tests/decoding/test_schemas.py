@@ -6,7 +6,7 @@ from jsonschema import Draft202012Validator
 
 from listing_tagger.cli.app import main
 from listing_tagger.events import Label, Listing, Source
-from listing_tagger.streams.decoding import Decoder, Unusable
+from listing_tagger.serving.decoding import Decoder, Unusable
 
 PUBLISHED = Path(__file__).parents[2] / "schemas"
 

@@ -5,10 +5,10 @@ import pytest
 from sklearn.metrics import f1_score
 
 from listing_tagger import Label
-from listing_tagger.models.evaluation.category import score_categories
-from listing_tagger.models.evaluation.mistakes import Mistakes
-from listing_tagger.models.evaluation.quality import score_grades
-from listing_tagger.models.evaluation.suspects import suspect_categories, suspect_grades
+from listing_tagger.lifecycle.evaluation.category import score_categories
+from listing_tagger.lifecycle.evaluation.mistakes import Mistakes
+from listing_tagger.lifecycle.evaluation.quality import score_grades
+from listing_tagger.lifecycle.evaluation.suspects import suspect_categories, suspect_grades
 from listing_tagger.models.predictions import CategoryPredictions
 from listing_tagger.models.taxonomy import Taxonomy
 

@@ -11,8 +11,8 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from listing_tagger import Listing
 from listing_tagger.streams.broker import LocalKafka
+from listing_tagger.streams.kafka.topics import ensure_topics
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.topics import ensure_topics
 from tests.support.streams import (
     await_records,
     events,

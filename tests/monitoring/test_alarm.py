@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from listing_tagger import UserError
-from listing_tagger.models.drift import SIGNALS, Drift
+from listing_tagger.lifecycle.drift import SIGNALS, Drift
 from listing_tagger.streams.monitoring.alarm import DriftAlarm
 from listing_tagger.streams.monitoring.settings import DriftSettings
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from listing_tagger import Label, parts
-from listing_tagger.models.drift import SIGNALS, DriftReference, DriftWindow, drift_reference
+from listing_tagger.lifecycle.drift import SIGNALS, DriftReference, DriftWindow, drift_reference
 from listing_tagger.streams.monitoring.settings import DriftSettings
 from tests.monitoring.support import traffic
 

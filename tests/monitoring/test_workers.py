@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from listing_tagger import UserError
-from listing_tagger.models.drift import reference_of
+from listing_tagger.lifecycle.drift import reference_of
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import Readings, StageSeconds
 from listing_tagger.streams.monitoring.server import serve_metrics

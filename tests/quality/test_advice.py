@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from listing_tagger import Listing
+from listing_tagger.advice.messages import advise
+from listing_tagger.advice.rules import TitleRules
 from listing_tagger.errors import UserError
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.text import tokenize
 from listing_tagger.featurizers.title.lexicon_training import learn_lexicon
-from listing_tagger.models.quality.advice.messages import advise
-from listing_tagger.models.quality.rules import TitleRules
 
 LEXICON = learn_lexicon(tokenize([]), [], {})
 RULES = TitleRules()

@@ -6,6 +6,8 @@ from msgspec.structs import replace
 from sklearn.metrics import roc_auc_score
 
 from listing_tagger import Listing, parts
+from listing_tagger.advice.messages import advise
+from listing_tagger.advice.rules import TitleRules
 from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.errors import UserError
 from listing_tagger.featurizers.batch import Batch
@@ -15,7 +17,6 @@ from listing_tagger.models.quality.members.tabular import SpelledWords
 from listing_tagger.models.quality.model import QualityModel
 from listing_tagger.models.quality.priors import category_priors
 from listing_tagger.models.quality.recipe import TopRecipe
-from listing_tagger.models.quality.rules import TitleRules
 from listing_tagger.models.quality.top_training import fit_calibration
 from listing_tagger.models.recipe import load_recipe
 from listing_tagger.models.taxonomy import Taxonomy
@@ -131,7 +132,7 @@ def test_too_few_grades_give_advice_and_a_warning_but_no_scores(fit, score, capl
     assert np.isnan(held_out).all()
     assert np.isnan(score(model, UNSEEN)).all()
     assert "The clarity score will be null" in caplog.text
-    assert model.advise(Batch([Listing("1", "Mug Mug")]), TitleRules())[1] == ["Mug"]
+    assert advise(Batch([Listing("1", "Mug Mug")]), model.lexicon, TitleRules())[1] == ["Mug"]
 
 
 def test_a_model_of_cleaned_titles_is_blind_to_case_and_punctuation(fit, score):

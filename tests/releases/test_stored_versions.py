@@ -7,10 +7,10 @@ import msgspec
 import pytest
 
 from listing_tagger import Listing, Result, Tagger
+from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.lifecycle.store.manifest import FORMAT
+from listing_tagger.lifecycle.training import train
 from listing_tagger.models.recipe import Recipe
-from listing_tagger.models.store import ModelStore
-from listing_tagger.models.store.manifest import FORMAT
-from listing_tagger.models.training import train
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))

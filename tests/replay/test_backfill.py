@@ -8,14 +8,14 @@ from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 from benchmarks.replay import is_exact, kill_and_resume
 from listing_tagger.errors import UserError
-from listing_tagger.models.store import ModelStore
-from listing_tagger.streams.clients import connect
+from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.streams.kafka.clients import connect
+from listing_tagger.streams.kafka.topics import ensure_topics
 from listing_tagger.streams.replay import jobs, repair
 from listing_tagger.streams.replay.backfill import Backfill
 from listing_tagger.streams.replay.history import History
 from listing_tagger.streams.replay.request import Request
-from listing_tagger.streams.topics import ensure_topics
-from listing_tagger.streams.worker import Service
+from listing_tagger.streams.worker.service import Service
 from tests.support.streams import (
     await_records,
     events,

@@ -2,14 +2,14 @@ import json
 
 from confluent_kafka import TopicPartition
 
-from listing_tagger.streams import resend
-from listing_tagger.streams.clients import connect
+from listing_tagger.serving.decoding import DecodingSettings, Unusable
 from listing_tagger.streams.dead_letters import dead_letter
-from listing_tagger.streams.decoding import DecodingSettings, Unusable
-from listing_tagger.streams.publish import deliver
-from listing_tagger.streams.scan import scan
-from listing_tagger.streams.topics import ensure_topics
-from listing_tagger.streams.worker import Service
+from listing_tagger.streams.kafka.clients import connect
+from listing_tagger.streams.kafka.publish import deliver
+from listing_tagger.streams.kafka.scan import scan
+from listing_tagger.streams.kafka.topics import ensure_topics
+from listing_tagger.streams.replay import resend
+from listing_tagger.streams.worker.service import Service
 from tests.support.streams import await_records, in_background, produce, read_committed
 
 

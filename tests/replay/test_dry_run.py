@@ -2,11 +2,11 @@ from collections import Counter
 
 from listing_tagger import Tagger
 from listing_tagger.catalogues.sample import sample_labels
+from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.lifecycle.training import train
 from listing_tagger.models.recipe import load_recipe
-from listing_tagger.models.store import ModelStore
-from listing_tagger.models.training import train
-from listing_tagger.streams.clients import connect
-from listing_tagger.streams.publish import publish
+from listing_tagger.streams.kafka.clients import connect
+from listing_tagger.streams.kafka.publish import publish
 
 
 def test_a_dry_run_reports_the_moves_and_writes_nothing(kafka, models_dir, tagger, cli):

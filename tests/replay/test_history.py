@@ -1,7 +1,7 @@
 import random
 
 from listing_tagger.events import Listing
-from listing_tagger.streams.decoding import Decoder
+from listing_tagger.serving.decoding import Decoder
 from listing_tagger.streams.replay import history as history_module
 from listing_tagger.streams.replay.history import History
 from listing_tagger.streams.replay.ranges import resolve

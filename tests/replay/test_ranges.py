@@ -5,7 +5,7 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from listing_tagger.errors import UserError
-from listing_tagger.streams.clients import connect
+from listing_tagger.streams.kafka.clients import connect
 from listing_tagger.streams.replay.ranges import Range, Time, parse_point, resolve
 from tests.support.streams import listing, produce
 

@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
 from listing_tagger import Tagger
-from listing_tagger.models.store import Lineage
+from listing_tagger.lifecycle.store import Lineage
 from listing_tagger.streams.retraining.candidate import train_candidate
 from listing_tagger.streams.retraining.decision import enact
 from listing_tagger.streams.retraining.labels import Withdrawal

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from listing_tagger.events import Label
-from listing_tagger.models.contestant import Contestant
-from listing_tagger.models.gate import judge
+from listing_tagger.lifecycle.contestant import Contestant
+from listing_tagger.lifecycle.gate import judge
 from listing_tagger.models.predictions import CategoryPredictions, Predictions
 from listing_tagger.models.taxonomy import Taxonomy
 

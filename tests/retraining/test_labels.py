@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from listing_tagger.events import Label
-from listing_tagger.models.store.spans import Span
+from listing_tagger.lifecycle.store.spans import Span
 from listing_tagger.streams.retraining.labels import Withdrawal, accumulate, changed
 from listing_tagger.streams.retraining.reminders import Reminders
 from listing_tagger.streams.retraining.settings import Schedule

@@ -5,7 +5,7 @@ import pytest
 import trustme
 
 from listing_tagger.cli.app import main
-from listing_tagger.streams.topics import ensure_topics
+from listing_tagger.streams.kafka.topics import ensure_topics
 from tests.security.secured_kafka import DOCUMENTED_ACLS, LOGINS, PASSWORD, documented_acls
 from tests.support.streams import (
     TOPIC_SETTINGS,

@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from listing_tagger.models.store import ModelStore
+from listing_tagger.lifecycle.store import ModelStore
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,8 @@
 import fsspec
 
-from listing_tagger.models.gate import Verdict
-from listing_tagger.models.store import Lineage
-from listing_tagger.models.store.spans import Span
+from listing_tagger.lifecycle.gate import Verdict
+from listing_tagger.lifecycle.store import Lineage
+from listing_tagger.lifecycle.store.spans import Span
 
 
 def overwrite(store, file, edit):

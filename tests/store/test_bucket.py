@@ -1,8 +1,8 @@
 import pytest
 
 from listing_tagger.errors import UserError
-from listing_tagger.models.store import ModelStore
-from listing_tagger.models.store.bucket import CACHED_VERSIONS
+from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.lifecycle.store.bucket import CACHED_VERSIONS
 from tests.store.support import flip_last_bit, overwrite
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from listing_tagger.streams import live_model
-from listing_tagger.streams.live_model import LiveModel
+from listing_tagger.serving import live_model
+from listing_tagger.serving.live_model import LiveModel
 from tests.store.support import flip_last_bit, overwrite, publish_version
 from tests.support.streams import wait_until
 

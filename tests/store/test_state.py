@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from listing_tagger.errors import UserError
-from listing_tagger.models.store import ModelStore
-from listing_tagger.models.store.spans import Span, without
-from listing_tagger.models.store.state import SetAside
+from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.lifecycle.store.spans import Span, without
+from listing_tagger.lifecycle.store.state import SetAside
 from tests.store.support import publish_version
 
 
@@ -68,8 +68,8 @@ def test_training_from_files_again_sets_nothing_aside(folder, trained):
 def test_pruning_keeps_the_newest_those_that_were_live_and_their_origin(
     store, trained, monkeypatch
 ):
-    monkeypatch.setattr("listing_tagger.models.store.store.NEWEST_KEPT", 2)
-    monkeypatch.setattr("listing_tagger.models.store.state.ROLLBACK_DEPTH", 1)
+    monkeypatch.setattr("listing_tagger.lifecycle.store.store.NEWEST_KEPT", 2)
+    monkeypatch.setattr("listing_tagger.lifecycle.store.state.ROLLBACK_DEPTH", 1)
     origin = publish_version(store, trained)
     promoted = [publish_version(store, trained, count, origin) for count in (1, 2, 3)]
     never_live = [store.save(trained) for _ in range(3)]

@@ -9,8 +9,8 @@ import pytest
 
 from listing_tagger import Tagger, parts
 from listing_tagger.errors import UserError
+from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.models.recipe import Recipe
-from listing_tagger.models.store import ModelStore
 from tests.store.support import flip_last_bit, overwrite, publish_version
 
 

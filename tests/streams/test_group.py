@@ -5,10 +5,10 @@ from contextlib import closing
 
 from confluent_kafka import TopicPartition
 
-from listing_tagger.streams import transactions
 from listing_tagger.streams.broker import LocalKafka
-from listing_tagger.streams.clients import connect, make_consumer, make_producer
-from listing_tagger.streams.offsets import committed_offsets, end_offsets
+from listing_tagger.streams.kafka import transactions
+from listing_tagger.streams.kafka.clients import connect, make_consumer, make_producer
+from listing_tagger.streams.kafka.offsets import committed_offsets, end_offsets
 from tests.support.streams import (
     await_records,
     events,

@@ -15,7 +15,7 @@ from kafka import KafkaProducer
 
 from listing_tagger.catalogues.sample import sample_listings
 from listing_tagger.cli.app import main
-from listing_tagger.streams.topics import ensure_topics
+from listing_tagger.streams.kafka.topics import ensure_topics
 from tests.support.streams import (
     await_records,
     cli_args,

@@ -8,11 +8,11 @@ from confluent_kafka.admin import NewTopic
 from kafka.partitioner import murmur2
 
 from listing_tagger import Listing, Tagger
-from listing_tagger.streams.clients import connect, make_producer
+from listing_tagger.serving.decoding import DecodingSettings, Unusable
 from listing_tagger.streams.dead_letters import dead_letter
-from listing_tagger.streams.decoding import DecodingSettings, Unusable
-from listing_tagger.streams.scan import scan
-from listing_tagger.streams.topics import ensure_topics
+from listing_tagger.streams.kafka.clients import connect, make_producer
+from listing_tagger.streams.kafka.scan import scan
+from listing_tagger.streams.kafka.topics import ensure_topics
 from tests.support.registry import StandInRegistry
 from tests.support.streams import (
     await_records,

@@ -2,12 +2,12 @@ import pytest
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.broker.ports import free_ports
-from listing_tagger.streams.client_config import client_config
-from listing_tagger.streams.clients import connect, make_producer
+from listing_tagger.streams.kafka.client_config import client_config
+from listing_tagger.streams.kafka.clients import connect, make_producer
+from listing_tagger.streams.kafka.publish import deliver
+from listing_tagger.streams.kafka.topics import ensure_topics, topic_config
 from listing_tagger.streams.outputs import prepare_outputs
-from listing_tagger.streams.publish import deliver
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.topics import ensure_topics, topic_config
 from tests.support.streams import fresh_settings
 
 

@@ -3,7 +3,7 @@
 from benchmarks.soak.audit import Sightings
 from benchmarks.soak.faults import Fleet
 from benchmarks.soak.scenario import is_exact, soak
-from listing_tagger.models.store import ModelStore
+from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.streams.broker import LocalKafka
 from tests.support.streams import fresh_settings
 

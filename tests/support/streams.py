@@ -12,8 +12,8 @@ from dataclasses import fields, replace
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
+from listing_tagger.streams.kafka.topics import ensure_topics
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.topics import ensure_topics
 
 TOPIC_SETTINGS = [field.name for field in fields(KafkaSettings) if field.name.endswith("_topic")]
 

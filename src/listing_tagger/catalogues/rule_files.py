@@ -10,7 +10,7 @@ from listing_tagger.catalogues.formats.table import Unreadable
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
 from listing_tagger.events import parse_path, path_text
-from listing_tagger.models.label_rules import LabelRules, Move, OfficialCategory
+from listing_tagger.lifecycle.label_rules import LabelRules, Move, OfficialCategory
 
 # Google writes "123 - A > B" or just "A > B"; Shopify writes "gid://shopify/…/aa-1   : A > B".
 _ID_AND_PATH = re.compile(r"(?:(\d+) - |(\S+)\s+: )?(.*)")

@@ -16,7 +16,7 @@ from listing_tagger.catalogues.reader import Catalogue, Row, open_catalogue
 from listing_tagger.catalogues.writers import Writer
 from listing_tagger.catalogues.writers.json_lines import JsonLinesWriter
 from listing_tagger.featurizers.batch import CHUNK_SIZE
-from listing_tagger.models.tagger import Tagger
+from listing_tagger.serving.tagger import Tagger
 
 logger = logging.getLogger(__name__)
 

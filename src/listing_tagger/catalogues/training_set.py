@@ -9,7 +9,7 @@ from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
 from listing_tagger.catalogues.reader import read_labels
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
-from listing_tagger.models.label_rules import LabelRules
+from listing_tagger.lifecycle.label_rules import LabelRules
 
 logger = logging.getLogger(__name__)
 

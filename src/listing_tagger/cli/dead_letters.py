@@ -12,7 +12,7 @@ from listing_tagger.cli.kafka_options import (
     KafkaOptions,
 )
 from listing_tagger.events import Listing
-from listing_tagger.streams.decoding import Decoder, Reason
+from listing_tagger.serving.decoding import Decoder, Reason
 
 dead_letters = App(
     name="dead-letters",
@@ -41,7 +41,7 @@ def list_(*, reason: OnlyReason = None, kafka: KafkaOptions = LOCAL_KAFKA) -> No
     listing-tagger dead-letters list --reason invalid_field
     ```
     """
-    from listing_tagger.streams.resend import dead_letters as stored
+    from listing_tagger.streams.replay.resend import dead_letters as stored
 
     for letter in stored(kafka, reason):
         entry = {
@@ -80,7 +80,7 @@ def resend(
     unchecked
         Also send those so old that Kafka may no longer keep a later change.
     """
-    from listing_tagger.streams.resend import resend as send_again
+    from listing_tagger.streams.replay.resend import resend as send_again
 
     topic = kafka.labels_topic if labels else kafka.listings_topic
     outcomes = send_again(kafka, topic, Decoder(Listing, decoding), reason, unchecked)

@@ -37,20 +37,21 @@ def evaluate(
     from listing_tagger.catalogues.output import open_output, refuse_to_overwrite
     from listing_tagger.catalogues.reader import read_labels
     from listing_tagger.catalogues.training_set import apply_rules
-    from listing_tagger.models.evaluation import evaluation
-    from listing_tagger.models.store import ModelStore
-    from listing_tagger.models.tagger import Tagger
-    from listing_tagger.report.corrections import corrections_csv
-    from listing_tagger.report.page import render_page
-    from listing_tagger.report.summary import summary
+    from listing_tagger.lifecycle.evaluation import evaluation
+    from listing_tagger.lifecycle.held_out import TaughtModel
+    from listing_tagger.lifecycle.store import ModelStore
+    from listing_tagger.serving.tagger import Tagger
+    from listing_tagger.web.report.corrections import corrections_csv
+    from listing_tagger.web.report.page import render_page
+    from listing_tagger.web.report.summary import summary
 
     refuse_to_overwrite(file, report, wrong_labels)
     store, tagger = ModelStore(models), Tagger.load(models, model_version, title_rules)
     version = tagger.version
     rows = apply_rules(list(read_labels(file, reading)), store.load_label_rules(version))
     with step("Measuring"):
-        training_rows, held_out = store.load_rows(version), store.load_held_out(version)
-        result = evaluation.evaluate(tagger, rows, training_rows, held_out)
+        taught = TaughtModel(tagger.model, store.load_rows(version), store.load_held_out(version))
+        result = evaluation.evaluate(taught, version, rows, tagger.title_rules)
     if report:
         with open_output(report) as stream:
             page = render_page(result, display_name(Path(file.name)))

@@ -6,7 +6,7 @@ from cyclopts import App
 from listing_tagger.cli.options import Models
 
 if TYPE_CHECKING:
-    from listing_tagger.models.store import ModelStore
+    from listing_tagger.lifecycle.store import ModelStore
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def list_versions(*, models: Models) -> None:
 
     For example: `listing-tagger models list --models models`
     """
-    from listing_tagger.models.store.overview import overview
+    from listing_tagger.lifecycle.store.overview import overview
 
     print(overview(_open(models)))
 
@@ -45,7 +45,7 @@ def show(version: str | None = None, /, *, models: Models) -> None:
     version
         By default, the live one.
     """
-    from listing_tagger.models.store.overview import details
+    from listing_tagger.lifecycle.store.overview import details
 
     store = _open(models)
     print(details(store, version or store.require_live()), end="")
@@ -91,6 +91,6 @@ def release(version: str, /, *, models: Models) -> None:
 
 
 def _open(location: str) -> "ModelStore":
-    from listing_tagger.models.store import ModelStore
+    from listing_tagger.lifecycle.store import ModelStore
 
     return ModelStore(location)

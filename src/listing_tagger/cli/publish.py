@@ -26,7 +26,7 @@ def publish(
     """
     from listing_tagger.catalogues.reader import read_labels, read_listings
     from listing_tagger.progress import step
-    from listing_tagger.streams.publish import publish as publish_events
+    from listing_tagger.streams.kafka.publish import publish as publish_events
 
     topic = kafka.labels_topic if labels else kafka.listings_topic
     events = read_labels(file, reading) if labels else read_listings(file, reading)

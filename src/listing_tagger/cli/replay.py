@@ -67,10 +67,10 @@ def replay(
         The version that a dry run compares with. By default the live one, or the one before it.
     """
     from listing_tagger.events import Listing
-    from listing_tagger.streams.decoding import Decoder
+    from listing_tagger.serving.decoding import Decoder
     from listing_tagger.streams.replay.backfill import Backfill
     from listing_tagger.streams.replay.comparison import compare
-    from listing_tagger.streams.supervisor import stop_on_signals
+    from listing_tagger.streams.worker.supervisor import stop_on_signals
 
     request = Request(
         job=job,

@@ -14,9 +14,9 @@ def retrain(*, kafka: KafkaOptions = LOCAL_KAFKA) -> None:
     listing-tagger retrain --bootstrap-servers kafka:9092
     ```
     """
-    from listing_tagger.streams.publish import deliver
+    from listing_tagger.streams.kafka.publish import deliver
+    from listing_tagger.streams.kafka.topics import ensure_topics
     from listing_tagger.streams.retraining.triggers import Trigger, trigger_record
-    from listing_tagger.streams.topics import ensure_topics
 
     ensure_topics(kafka, kafka.retrain_topic)
     deliver(kafka, [trigger_record(kafka.retrain_topic, Trigger("manual"))])

@@ -26,13 +26,13 @@ def retrainer(
     listing-tagger retrainer --models models --retrain-every 6h --retrain-after-labels 500
     ```
     """
-    from listing_tagger.streams.failures import explained
-    from listing_tagger.streams.live_model import LiveModel
+    from listing_tagger.serving.live_model import LiveModel
+    from listing_tagger.streams.kafka.failures import explained
     from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
     from listing_tagger.streams.monitoring.server import serve_metrics
     from listing_tagger.streams.retraining.decision import Outcome
     from listing_tagger.streams.retraining.retrainer import Retrainer
-    from listing_tagger.streams.supervisor import stop_on_signals
+    from listing_tagger.streams.worker.supervisor import stop_on_signals
 
     readings = RetrainerMetrics(list(Outcome))
     with (

@@ -37,9 +37,9 @@ def run(
     listing-tagger run --models models --bootstrap-servers kafka:9092 --workers 2
     ```
     """
-    from listing_tagger.streams.supervisor import stop_on_signals
+    from listing_tagger.streams.worker.supervisor import stop_on_signals
 
     with stop_on_signals() as stop:
-        from listing_tagger.streams.worker import Service
+        from listing_tagger.streams.worker.service import Service
 
         Service(kafka, models, workers, title_rules, decoding, metrics, drift).run(stop)

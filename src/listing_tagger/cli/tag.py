@@ -64,11 +64,11 @@ def tag(
     if (file is None) == (title is None):
         raise UserError('Give either a file or --title "…", as in: listing-tagger tag export.csv')
 
-    from listing_tagger.models.tagger import Tagger
+    from listing_tagger.serving.tagger import Tagger
 
     tagger = Tagger.load(models, model_version, title_rules)
     if file is None:
-        from listing_tagger.report.title import answer
+        from listing_tagger.web.report.title import answer
 
         print(answer(tagger, title or "", json))
         return

@@ -16,18 +16,18 @@ from listing_tagger.demo.material import Lesson, Material, hold_back
 from listing_tagger.demo.traffic import Answer, Traffic
 from listing_tagger.demo.view import View
 from listing_tagger.errors import UserError
+from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.models.recipe import Recipe
-from listing_tagger.models.store import ModelStore
+from listing_tagger.serving.live_model import LiveModel
 from listing_tagger.streams.broker import LocalKafka
-from listing_tagger.streams.live_model import LiveModel
+from listing_tagger.streams.kafka.publish import publish
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
-from listing_tagger.streams.publish import publish
 from listing_tagger.streams.retraining.child import in_child_process
 from listing_tagger.streams.retraining.decision import Outcome
 from listing_tagger.streams.retraining.retrainer import Retrainer
 from listing_tagger.streams.retraining.settings import Schedule
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.worker import Service
+from listing_tagger.streams.worker.service import Service
 
 LISTINGS_A_SECOND = 200
 BURST_SIZE = 30_000
@@ -36,7 +36,7 @@ _ERRORS_ONLY = ("log_level=3",)
 
 
 def run_demo(material: Material, recipe: Recipe, retrain: bool, seconds: float) -> None:
-    from listing_tagger.models.training import train
+    from listing_tagger.lifecycle.training import train
 
     rows, lesson = hold_back(material.rows) if retrain else (material.rows, None)
     console = Console()

@@ -1,5 +1,6 @@
 """How every hot loop is compiled."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -10,12 +11,34 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from xxhash import xxh3_64_digest
 
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from (listing_tagger[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
 
 @cache
-def _sources_digest() -> bytes:
-    package = Path(__file__).parents[1]
-    files = sorted([*package.glob("featurizers/**/*.py"), *package.glob("models/**/*.py")])
-    return xxh3_64_digest(b"".join(map(Path.read_bytes, files)))
+def _source(module: bytes) -> bytes:
+    """Empty for a name that is not a module."""
+    stem = _ROOT.joinpath(*module.decode().split("."))
+    files = stem.with_suffix(".py"), stem / "__init__.py"
+    return b"".join(file.read_bytes() for file in files if file.is_file())
+
+
+@cache
+def _imports(module: bytes) -> set[bytes]:
+    return {
+        imported
+        for parent, names in _IMPORT.findall(_source(module))
+        for imported in (parent, *(parent + b"." + name for name in re.findall(rb"\w+", names)))
+    }
+
+
+@cache
+def _sources_digest(module: str) -> bytes:
+    """Of a module, and of all of ours that it imports, however indirectly."""
+    reached = {module.encode()}
+    while further := set().union(*map(_imports, reached)) - reached:
+        reached |= further
+    return xxh3_64_digest(b"".join(map(_source, sorted(reached))))
 
 
 class _Cache(FunctionCache):
@@ -24,7 +47,7 @@ class _Cache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         # numba watches only a loop's own file, yet builds in loops and constants from others.
-        self._cache_file._source_stamp = _sources_digest()
+        self._cache_file._source_stamp = _sources_digest(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba would first ready its whole compiler, and SciPy: half a second at every start.

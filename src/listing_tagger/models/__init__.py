@@ -1,1 +1,1 @@
-"""Arrays in, predictions out: both ensembles, their training and their store."""
+"""Arrays in, predictions out: both ensembles and their training."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from confluent_kafka import Message
 
 from listing_tagger.events import Source
-from listing_tagger.streams.decoding import Unusable
-from listing_tagger.streams.records import Headers, Record, headers_of, record_size, source_of
+from listing_tagger.serving.decoding import Unusable
+from listing_tagger.streams.kafka.records import Headers, Record, headers_of, record_size, source_of
 
 _PREFIX = "dead-letter."
 _FORMAT = "1"

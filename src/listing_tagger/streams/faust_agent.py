@@ -12,11 +12,11 @@ from confluent_kafka import Message
 
 from listing_tagger.errors import needs_extra
 from listing_tagger.events import Listing
-from listing_tagger.models.tagger import Tagger
-from listing_tagger.streams.answers import answer
-from listing_tagger.streams.decoding import Decoder, DecodingSettings, RegistryUnavailable
+from listing_tagger.serving.decoding import Decoder, DecodingSettings, RegistryUnavailable
+from listing_tagger.serving.tagger import Tagger
+from listing_tagger.streams.kafka.records import Record
 from listing_tagger.streams.outputs import Outputs
-from listing_tagger.streams.records import Record
+from listing_tagger.streams.worker.answers import answer
 
 with needs_extra("faust", "The Faust agent"):
     import faust

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from listing_tagger.errors import UserError
+from listing_tagger.streams.kafka.topics import DEFAULT_MAX_BYTES, ensure_topics, largest_record
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.topics import DEFAULT_MAX_BYTES, ensure_topics, largest_record
 
 
 @dataclass(frozen=True)

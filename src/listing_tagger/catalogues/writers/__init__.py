@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from listing_tagger.catalogues.reader import Row
 from listing_tagger.events import Listing
-from listing_tagger.models.tagger import Tagger
+from listing_tagger.serving.tagger import Tagger
 
 
 class Writer(Protocol):

@@ -7,7 +7,7 @@ import msgspec
 
 from listing_tagger.catalogues.reader import Row
 from listing_tagger.events import Listing, Result
-from listing_tagger.models.tagger import Tagger
+from listing_tagger.serving.tagger import Tagger
 
 
 class JsonLinesWriter:

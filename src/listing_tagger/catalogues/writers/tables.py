@@ -15,7 +15,7 @@ from listing_tagger.catalogues.formulas import guarded, guarded_column
 from listing_tagger.catalogues.reader import Row
 from listing_tagger.errors import UserError
 from listing_tagger.events import Listing, path_text
-from listing_tagger.models.tagger import Tagger
+from listing_tagger.serving.tagger import Tagger
 
 TAG_COLUMNS = {
     "tagged_id": "string",

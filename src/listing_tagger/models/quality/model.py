@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from listing_tagger.events import Issue
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.title.features import TitleFeatures, TitleFeaturizer
 from listing_tagger.featurizers.title.words import Lexicon
 from listing_tagger.models.predictions import CategoryPredictions
-from listing_tagger.models.quality.advice.messages import advise
 from listing_tagger.models.quality.members.algebra import Affine
 from listing_tagger.models.quality.members.neural import Cnn, Lstm
 from listing_tagger.models.quality.members.tabular import Kernel, Logistic, Trees
-from listing_tagger.models.quality.rules import TitleRules
 from listing_tagger.parts import Array, Part
 
 TARGETS = ("clarity", "conciseness")
@@ -78,10 +75,6 @@ class QualityModel(Part):
         if self.stack is None:
             return unscored(len(batch))
         return self.stack.scores(batch, self.lexicon, categories.candidates[:, 0])
-
-    def advise(self, batch: Batch, rules: TitleRules) -> tuple[list[list[Issue]], list[str | None]]:
-        """Each title's issues, and the title mended, if anything in it can safely be."""
-        return advise(batch, self.lexicon, rules)
 
 
 def unscored(count: int) -> tuple[Array, Array]:

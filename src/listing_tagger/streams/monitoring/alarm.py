@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Callable
 
-from listing_tagger.models.drift import SIGNALS, Drift
+from listing_tagger.lifecycle.drift import SIGNALS, Drift
 from listing_tagger.streams.monitoring.settings import DriftSettings
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from listing_tagger.models.drift import DriftReference, DriftWindow
+from listing_tagger.lifecycle.drift import DriftReference, DriftWindow
 from listing_tagger.models.predictions import Predictions
 from listing_tagger.streams.monitoring.alarm import DriftAlarm
 from listing_tagger.streams.monitoring.readings import (

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.models.drift import SIGNALS
+from listing_tagger.lifecycle.drift import SIGNALS
 from listing_tagger.parts import Array
-from listing_tagger.streams.decoding import Reason
+from listing_tagger.serving.decoding import Reason
 
 
 class StageSeconds(NamedTuple):

@@ -13,7 +13,7 @@ from listing_tagger.events import Label
 from listing_tagger.streams.monitoring.workers import UNHEALTHY_AFTER_SECONDS
 
 if TYPE_CHECKING:
-    from listing_tagger.models.tagger import Tagger
+    from listing_tagger.serving.tagger import Tagger
 
 AUDIT_WINDOW = 1_000
 

@@ -7,7 +7,7 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.utils import floatToGoString
 
-from listing_tagger.models.drift import SIGNALS
+from listing_tagger.lifecycle.drift import SIGNALS
 from listing_tagger.parts import Array
 from listing_tagger.streams.monitoring.readings import (
     BATCH_BOUNDS,

@@ -14,14 +14,14 @@ from confluent_kafka import Consumer, KafkaException
 
 from listing_tagger.errors import UserError
 from listing_tagger.events import Listing
-from listing_tagger.models.store import ModelStore
-from listing_tagger.models.tagger import Tagger
+from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.progress import counted
-from listing_tagger.streams.answers import answer
-from listing_tagger.streams.clients import make_consumer
-from listing_tagger.streams.consumer import TaggingLoop, WorkerSettings
-from listing_tagger.streams.decoding import Decoder
-from listing_tagger.streams.failures import explained
+from listing_tagger.serving.decoding import Decoder
+from listing_tagger.serving.tagger import Tagger
+from listing_tagger.streams.kafka.clients import make_consumer
+from listing_tagger.streams.kafka.failures import explained
+from listing_tagger.streams.kafka.topics import ensure_topics
+from listing_tagger.streams.kafka.transactions import Transactions
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import Readings
 from listing_tagger.streams.outputs import Outputs, prepare_outputs
@@ -31,9 +31,9 @@ from listing_tagger.streams.replay.intake import ReplayIntake
 from listing_tagger.streams.replay.jobs import Job
 from listing_tagger.streams.replay.repair import repair
 from listing_tagger.streams.replay.request import Request
-from listing_tagger.streams.supervisor import Work, supervise
-from listing_tagger.streams.topics import ensure_topics
-from listing_tagger.streams.transactions import Transactions
+from listing_tagger.streams.worker.answers import answer
+from listing_tagger.streams.worker.loop import TaggingLoop, WorkerSettings
+from listing_tagger.streams.worker.supervisor import Work, supervise
 
 logger = logging.getLogger(__name__)
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from listing_tagger.errors import UserError
 from listing_tagger.events import CategoryPath, Listing, Result, path_text
-from listing_tagger.models.store import ModelStore
-from listing_tagger.models.tagger import Tagger
+from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.progress import counted
-from listing_tagger.streams.answers import content_of
-from listing_tagger.streams.clients import connect
-from listing_tagger.streams.decoding import Decoder
+from listing_tagger.serving.decoding import Decoder
+from listing_tagger.serving.tagger import Tagger
+from listing_tagger.streams.kafka.clients import connect
+from listing_tagger.streams.kafka.scan import scan_batches
 from listing_tagger.streams.replay.ranges import resolve
 from listing_tagger.streams.replay.request import Request
-from listing_tagger.streams.scan import scan_batches
 from listing_tagger.streams.settings import KafkaSettings
+from listing_tagger.streams.worker.answers import content_of
 from listing_tagger.terminal import printable
 
 _MOVES_SHOWN = 15

@@ -11,13 +11,13 @@ from xxhash import xxh3_64_intdigest
 
 from listing_tagger.events import Listing
 from listing_tagger.parts import Array
-from listing_tagger.streams.answers import content_of
-from listing_tagger.streams.decoding import Decoder, Unusable
-from listing_tagger.streams.offsets import end_offsets
-from listing_tagger.streams.records import Offsets, place_of
+from listing_tagger.serving.decoding import Decoder, Unusable
+from listing_tagger.streams.kafka.offsets import end_offsets
+from listing_tagger.streams.kafka.records import Offsets, place_of
+from listing_tagger.streams.kafka.scan import scan_batches
 from listing_tagger.streams.replay.ranges import Range
-from listing_tagger.streams.scan import scan_batches
 from listing_tagger.streams.settings import KafkaSettings
+from listing_tagger.streams.worker.answers import content_of
 
 ENTRY = np.dtype([("key", "u8"), ("timestamp", "i8"), ("partition", "i4"), ("offset", "i8")])
 ENTRIES_PER_FILE = 2_000_000

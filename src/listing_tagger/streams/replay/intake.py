@@ -5,12 +5,12 @@ import time
 from confluent_kafka import TopicPartition
 
 from listing_tagger.errors import UserError
-from listing_tagger.streams.intake import Intake, Polled
+from listing_tagger.streams.kafka.records import Offsets, place_of
 from listing_tagger.streams.monitoring.monitor import Monitor
-from listing_tagger.streams.records import Offsets, place_of
 from listing_tagger.streams.replay.history import OffsetSet
 from listing_tagger.streams.replay.jobs import Job
 from listing_tagger.streams.settings import KafkaSettings
+from listing_tagger.streams.worker.intake import Intake, Polled
 
 _LIMITED_BATCH_SECONDS = 0.2
 

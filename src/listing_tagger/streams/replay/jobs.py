@@ -10,14 +10,14 @@ import msgspec
 from confluent_kafka import Consumer
 
 from listing_tagger.errors import UserError
-from listing_tagger.models.store import ModelStore
-from listing_tagger.streams.clients import REQUEST_SECONDS
-from listing_tagger.streams.offsets import committed_offsets, end_offsets
-from listing_tagger.streams.publish import sending
-from listing_tagger.streams.records import Offsets
+from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.streams.kafka.clients import REQUEST_SECONDS
+from listing_tagger.streams.kafka.offsets import committed_offsets, end_offsets
+from listing_tagger.streams.kafka.publish import sending
+from listing_tagger.streams.kafka.records import Offsets
+from listing_tagger.streams.kafka.scan import scan
 from listing_tagger.streams.replay.ranges import Range, resolve
 from listing_tagger.streams.replay.request import Request
-from listing_tagger.streams.scan import scan
 from listing_tagger.streams.settings import KafkaSettings
 
 FORMAT = 1

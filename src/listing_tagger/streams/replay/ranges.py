@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from listing_tagger.errors import UserError
-from listing_tagger.streams.offsets import offsets_at, watermarks
-from listing_tagger.streams.records import Offsets
+from listing_tagger.streams.kafka.offsets import offsets_at, watermarks
+from listing_tagger.streams.kafka.records import Offsets
 from listing_tagger.streams.settings import KafkaSettings
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}

@@ -11,12 +11,12 @@ import numpy as np
 from confluent_kafka import Message
 
 from listing_tagger.parts import Array
-from listing_tagger.streams.answers import Answers
-from listing_tagger.streams.publish import deliver
-from listing_tagger.streams.records import Offsets, place_of
+from listing_tagger.streams.kafka.publish import deliver
+from listing_tagger.streams.kafka.records import Offsets, place_of
+from listing_tagger.streams.kafka.scan import scan_batches
 from listing_tagger.streams.replay.history import History
-from listing_tagger.streams.scan import scan_batches
 from listing_tagger.streams.settings import KafkaSettings
+from listing_tagger.streams.worker.answers import Answers
 
 logger = logging.getLogger(__name__)
 

@@ -8,13 +8,13 @@ import msgspec
 from msgspec.structs import replace
 
 from listing_tagger.events import Label
-from listing_tagger.models.contestant import Contestant
-from listing_tagger.models.gate import judge
-from listing_tagger.models.label_rules import LabelRules
+from listing_tagger.lifecycle.contestant import Contestant
+from listing_tagger.lifecycle.gate import judge
+from listing_tagger.lifecycle.label_rules import LabelRules
+from listing_tagger.lifecycle.store import Lineage, ModelStore
 from listing_tagger.models.recipe import Recipe
-from listing_tagger.models.store import Lineage, ModelStore
 from listing_tagger.progress import step
-from listing_tagger.streams.failures import explained
+from listing_tagger.streams.kafka.failures import explained
 from listing_tagger.streams.retraining.decision import Decision, Outcome, unchanged
 from listing_tagger.streams.retraining.label_topic import LabelTopic
 from listing_tagger.streams.retraining.labels import Withdrawal, accumulate, changed
@@ -52,7 +52,7 @@ def train_candidate(
         return unchanged(live.version)
 
     # These libraries take seconds to load, and the retrainer itself has no use for them.
-    from listing_tagger.models.training import train
+    from listing_tagger.lifecycle.training import train
 
     def control() -> Contestant:
         logger.info("Training on the live version's labels alone, to compare like with like")

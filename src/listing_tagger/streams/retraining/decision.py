@@ -5,10 +5,10 @@ from enum import StrEnum
 import msgspec
 from msgspec.structs import replace
 
-from listing_tagger.models.gate import Comparison
-from listing_tagger.models.store import ModelStore
-from listing_tagger.models.store.spans import without
-from listing_tagger.models.store.state import SetAside, State
+from listing_tagger.lifecycle.gate import Comparison
+from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.lifecycle.store.spans import without
+from listing_tagger.lifecycle.store.state import SetAside, State
 
 
 class Outcome(StrEnum):

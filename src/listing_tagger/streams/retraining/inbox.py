@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from confluent_kafka import KafkaException, Message, TopicPartition
 
-from listing_tagger.streams.clients import REQUEST_SECONDS, make_consumer, make_producer
-from listing_tagger.streams.records import Record, send, source_of
+from listing_tagger.streams.kafka.clients import REQUEST_SECONDS, make_consumer, make_producer
+from listing_tagger.streams.kafka.records import Record, send, source_of
 from listing_tagger.streams.settings import KafkaSettings
 
 _POLL_SECONDS = 0.25

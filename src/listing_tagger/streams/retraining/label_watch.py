@@ -8,10 +8,11 @@ from confluent_kafka import KafkaException
 
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
-from listing_tagger.models.store.spans import size, without
+from listing_tagger.lifecycle.store.spans import size, without
+from listing_tagger.serving.decoding import Unusable
+from listing_tagger.serving.live_model import LiveModel, Serving
 from listing_tagger.streams.dead_letters import dead_letter
-from listing_tagger.streams.decoding import Unusable
-from listing_tagger.streams.live_model import LiveModel, Serving
+from listing_tagger.streams.kafka.topics import ensure_topics, largest_record
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
 from listing_tagger.streams.retraining.inbox import Inbox
 from listing_tagger.streams.retraining.label_topic import LabelTopic
@@ -19,7 +20,6 @@ from listing_tagger.streams.retraining.reminders import Reminders
 from listing_tagger.streams.retraining.settings import Schedule
 from listing_tagger.streams.retraining.triggers import trigger_record
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.topics import ensure_topics, largest_record
 
 logger = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from listing_tagger.models.store.spans import Span, size, without
+from listing_tagger.lifecycle.store.spans import Span, size, without
 from listing_tagger.streams.retraining.settings import Schedule
 from listing_tagger.streams.retraining.triggers import Trigger
 

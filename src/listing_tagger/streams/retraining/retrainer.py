@@ -11,10 +11,11 @@ import msgspec
 from confluent_kafka import KafkaException, Message
 
 from listing_tagger.errors import UserError
-from listing_tagger.models.store import Lineage
-from listing_tagger.models.store.spans import without
-from listing_tagger.streams.failures import raise_if_lasting
-from listing_tagger.streams.live_model import LiveModel
+from listing_tagger.lifecycle.store import Lineage
+from listing_tagger.lifecycle.store.spans import without
+from listing_tagger.serving.live_model import LiveModel
+from listing_tagger.streams.kafka.failures import raise_if_lasting
+from listing_tagger.streams.kafka.topics import ensure_topics
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
 from listing_tagger.streams.retraining.candidate import retrain
 from listing_tagger.streams.retraining.child import in_child_process
@@ -24,7 +25,6 @@ from listing_tagger.streams.retraining.label_watch import LabelWatch
 from listing_tagger.streams.retraining.settings import Schedule
 from listing_tagger.streams.retraining.triggers import identity_of, reason_of
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.topics import ensure_topics
 
 logger = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import msgspec
 from confluent_kafka import Message
 
-from listing_tagger.streams.records import Record
+from listing_tagger.streams.kafka.records import Record
 
 _MAX_REASON_LENGTH = 50
 

@@ -1,0 +1,1 @@
+"""A version from training to retirement: its labels, measures, gate, store and drift."""

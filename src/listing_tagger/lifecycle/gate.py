@@ -1,0 +1,150 @@
+"""Whether a retrained candidate may replace the live version.
+
+Both are scored on the same rows, each by predictions that never saw the row's label, so every
+comparison is paired and its noise can be measured.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from listing_tagger.events import Label
+from listing_tagger.lifecycle.contestant import Contestant, Losses
+from listing_tagger.parts import Part
+
+# Each measure, with the smallest loss that counts. On a million rows, even the difference that
+# a random seed makes would be many standard errors.
+MEASURES = {
+    "category_error": 0.002,
+    "category_brier": 0.02,
+    "clarity_brier": 0.001,
+    "conciseness_brier": 0.001,
+}
+STANDARD_ERRORS = {"trusted": 3.0, "learned": 3.0, "new": 2.0}
+MAX_SHARE_WON_BY_NEW_PATHS = 0.05
+MARGIN_OVER_CHANCE = 0.1
+MIN_LABELS_TO_TELL_FROM_CHANCE = 100
+
+
+class Comparison(Struct):
+    on: str
+    measure: str
+    rows: int
+    reference: float
+    candidate: float
+    tolerance: float
+
+    @property
+    def worse(self) -> bool:
+        return self.candidate > self.reference + self.tolerance
+
+    @property
+    def better(self) -> bool:
+        return self.candidate < self.reference - self.tolerance
+
+    def __str__(self) -> str:
+        return (
+            f"{self.measure} on {self.rows:,} {self.on} rows is {self.candidate:.4f} "
+            f"against {self.reference:.4f}, with a tolerance of {self.tolerance:.4f}"
+        )
+
+
+class Verdict(Part):
+    comparisons: list[Comparison]
+    standard: Losses
+    """The losses on the trusted rows that the next candidate must match."""
+
+    @property
+    def objections(self) -> list[Comparison]:
+        return [comparison for comparison in self.comparisons if comparison.worse]
+
+
+def judge(
+    candidate: Contestant,
+    live: Contestant,
+    trusted: Sequence[Label],
+    standard: Losses,
+    new: Sequence[Label],
+    control: Callable[[], Contestant],
+) -> Verdict:
+    """`control` trains on the live version's labels, with the new listings present but unlabelled.
+
+    The live model scores new listings with all of its rows behind it, and the candidate with one
+    fold missing. That is quick but favours the live model, so a candidate that loses only there
+    is compared again with the control, which has the same handicap.
+    """
+    on_trusted = _losses_on_old_rows(candidate, trusted)
+    comparisons = compare("trusted", on_trusted, standard)
+    # It moves only for a real gain. Following every promotion would let small losses add up,
+    # and following every lucky draw would raise it out of reach.
+    standard = standard | {c.measure: on_trusted[c.measure] for c in comparisons if c.better}
+    if live.rows is not trusted:
+        on_learned = _losses_on_old_rows(candidate, live.rows)
+        comparisons += compare("learned", on_learned, live.losses(live.rows))
+    comparisons += _against_chance(candidate, live, new)
+
+    on_new = candidate.losses(new)
+    new_comparisons = compare("new", on_new, live.losses(new))
+    if any(c.worse for c in new_comparisons) and not any(c.worse for c in comparisons):
+        new_comparisons = compare("new", on_new, control().losses(new))
+    return Verdict(comparisons + new_comparisons, standard)
+
+
+def compare(on: str, candidate: Losses, reference: Losses) -> list[Comparison]:
+    comparisons = []
+    for measure, smallest in MEASURES.items():
+        differences = candidate[measure].astype(np.float64) - reference[measure]
+        paired = np.isfinite(differences)
+        if rows := int(paired.sum()):
+            # The spread that the mean would have if each difference's sign were chance, which
+            # holds for a handful of rows too. For errors, this is McNemar's test.
+            standard_error = np.linalg.norm(differences[paired]) / rows
+            tolerance = max(STANDARD_ERRORS[on] * standard_error, smallest)
+            means = reference[measure][paired].mean(), candidate[measure][paired].mean()
+            comparisons.append(Comparison(on, measure, rows, *_rounded(*means, tolerance)))
+    return comparisons
+
+
+def _losses_on_old_rows(candidate: Contestant, rows: Sequence[Label]) -> Losses:
+    """A new category takes a few listings from its neighbours, which a model without it could not
+    get wrong that way. They are left out, if they are few and the category earns its place."""
+    losses, best = candidate.score(rows)
+    old_paths = {row.category for row in rows} | {None}
+    newcomers = [row for row in candidate.rows if row.category not in old_paths]
+    if not newcomers:
+        return losses
+    new_paths = candidate.model.category.taxonomy.numbers([row.category for row in newcomers])
+    labelled = np.isfinite(losses["category_error"])
+    won = np.isin(best, new_paths) & labelled
+    earned = (candidate.losses(newcomers)["category_error"] == 0).sum()
+    if won.sum() <= min(earned / 2, MAX_SHARE_WON_BY_NEW_PATHS * labelled.sum()):
+        losses["category_error"][won] = losses["category_brier"][won] = np.nan
+    return losses
+
+
+def _against_chance(
+    candidate: Contestant, live: Contestant, new: Sequence[Label]
+) -> list[Comparison]:
+    """Random labels too few to show on the trusted rows would still use up their tolerance.
+
+    A true label, even a correction, is among its listing's candidates far more often than among
+    those of any listing. Where there are few paths, that cannot tell them apart.
+    """
+    old_paths = set(live.model.category.taxonomy.paths)
+    rows = [row for row in new if row.category in old_paths]
+    if len(rows) < MIN_LABELS_TO_TELL_FROM_CHANCE:
+        return []
+    taxonomy, offered = candidate.model.category.taxonomy, candidate.held_out.category.candidates
+    truth = taxonomy.numbers([row.category for row in rows])
+    times_offered = np.bincount(offered[offered >= 0], minlength=len(taxonomy))
+    chance = times_offered[truth].mean() / len(offered)
+    if chance > 0.5:
+        return []
+    found = (candidate.out_of_sample(rows).category.candidates == truth[:, None]).any(axis=1).mean()
+    figures = _rounded(1 - chance - MARGIN_OVER_CHANCE, 1 - found, 0)
+    return [Comparison("new", "top_6_error_against_chance", len(rows), *figures)]
+
+
+def _rounded(*figures: float) -> list[float]:
+    return [round(float(figure), 5) for figure in figures]

@@ -1,0 +1,58 @@
+"""What a saved version says about itself."""
+
+import mmap
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import xxhash
+from msgspec import Struct
+
+from listing_tagger.lifecycle.store.spans import Span
+
+# Raise it only for a change that an older release would misread. A new field with a default, or
+# a new file, is not one.
+FORMAT = 1
+
+
+class Lineage(Struct):
+    """Where a retrained version came from."""
+
+    parent: str
+    origin: str | None
+    """The version whose rows the gate trusts. A refused candidate has none: whoever promotes it
+    by hand vouches for its rows."""
+    labels: list[Span]
+    """The label events that it has learned from."""
+
+
+class Manifest(Struct):
+    format: int
+    release: str
+    """The release of listing-tagger that wrote it."""
+    version: str
+    created: datetime
+    recipe: dict[str, Any]
+    rows: int
+    paths: int
+    scores: dict[str, float]
+    """Measured on held-out rows."""
+    checksums: dict[str, str]
+    lineage: Lineage | None = None
+
+    @property
+    def origin(self) -> str:
+        return (self.lineage.origin if self.lineage else None) or self.version
+
+    @property
+    def labels(self) -> list[Span]:
+        return self.lineage.labels if self.lineage else []
+
+
+def checksum(path: Path) -> str:
+    """Detects damage, not forgery. It reads at the speed of memory, and without the GIL."""
+    digest = xxhash.xxh3_128()
+    if path.stat().st_size:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as pages:
+            digest.update(pages)
+    return f"xxh3-128:{digest.hexdigest()}"

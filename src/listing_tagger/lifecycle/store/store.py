@@ -1,0 +1,138 @@
+"""Which version is live, and which are kept."""
+
+import logging
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from listing_tagger.errors import UserError
+from listing_tagger.lifecycle.store.manifest import FORMAT, Lineage, Manifest
+from listing_tagger.lifecycle.store.spans import without
+from listing_tagger.lifecycle.store.state import SetAside, State
+from listing_tagger.lifecycle.store.versions import (
+    MANIFEST,
+    TIME_IN_NAME,
+    VERSION_NAME,
+    Unreadable,
+    Versions,
+    readable_json,
+)
+
+if TYPE_CHECKING:
+    from listing_tagger.lifecycle.gate import Verdict
+    from listing_tagger.lifecycle.training import Trained
+
+logger = logging.getLogger(__name__)
+
+STATE = "state.json"
+NEWEST_KEPT = 10
+ABANDONED_AFTER = timedelta(days=1)
+
+
+class ModelStore(Versions):
+    """A folder or an object-store URL."""
+
+    def save(
+        self,
+        trained: "Trained",
+        lineage: Lineage | None = None,
+        verdict: "Verdict | None" = None,
+    ) -> str:
+        """Adds a version, without making it live, and prunes old ones."""
+        from listing_tagger.lifecycle.store.writing import write_version
+
+        created = datetime.now(UTC)
+        version = f"{created:{TIME_IN_NAME}}-{secrets.token_hex(2)}"
+        with self._access(), self.storage.create(f"versions/{version}", MANIFEST) as folder:
+            write_version(folder, version, created, trained, lineage, verdict)
+        try:
+            self.prune()
+        except UserError as error:
+            logger.warning("Old versions were not pruned. %s", error)
+        return version
+
+    def manifests(self) -> list[Manifest]:
+        """Of every whole version that this release can read, oldest first."""
+        found = []
+        for name in self._names("versions"):
+            with suppress(Unreadable):
+                found.append(self.manifest(name))
+        return sorted(found, key=lambda manifest: manifest.created)
+
+    def state(self) -> State:
+        numbers = [name for name in self._names("state") if name.isdigit()]
+        if not numbers:
+            return State(FORMAT)
+        return self._read_record(f"state/{numbers[-1]}/{STATE}", State)
+
+    def require_live(self) -> str:
+        if live := self.state().live:
+            return live
+        raise UserError(
+            f"{self} has no live model. Train one: listing-tagger train FILE --models {self}"
+        )
+
+    def promote(self, version: str) -> None:
+        manifest = self.verify(version)
+        self.change(lambda state: self._moved(state, manifest))
+
+    def rollback(self) -> str:
+        """Makes live again the version that was live before, and returns it."""
+
+        def back(state: State) -> State:
+            if not state.earlier:
+                raise UserError(
+                    f"{self} has no earlier version to return to. "
+                    "Name one with `listing-tagger models promote`."
+                )
+            moved = self._moved(state, self.verify(state.earlier[-1]))
+            return replace(moved, earlier=state.earlier[:-1])
+
+        return str(self.change(back).live)
+
+    def change(self, edit: Callable[[State], State]) -> State:
+        """Compare-and-swap: `edit` runs again if another writer takes the next number first."""
+        while True:
+            state = edit(self.state()).next()
+            name = f"state/{state.number:08}"
+            with self._access(), suppress(FileExistsError), self.storage.create(name, STATE) as new:
+                (new / STATE).write_bytes(readable_json(state))
+            # Not the error but the record says who won: a retried request collides with itself.
+            if self._read_record(f"{name}/{STATE}", State) == state:
+                return state
+
+    def prune(self) -> None:
+        """Keeps the newest, the live one, those that a rollback reaches, and their origins."""
+        manifests, state = self.manifests(), self.state()
+        kept = {state.live, *state.earlier, *(m.version for m in manifests[-NEWEST_KEPT:])}
+        kept |= {self.manifest(version).origin for version in kept if version}
+        old = [manifest.version for manifest in manifests if manifest.version not in kept]
+        with self._access():
+            for name in (*old, *filter(self._abandoned, self._names("versions"))):
+                self.storage.remove(f"versions/{name}", MANIFEST)
+
+    def _moved(self, state: State, target: Manifest) -> State:
+        """Going back sets aside the labels learned since, or the next retraining would undo it."""
+        moved = state.promoting(target)
+        live = next((m for m in self.manifests() if m.version == state.live), None)
+        if live is None or live.created <= target.created:
+            return moved
+        undone = without(live.labels, [*target.labels, *moved.labels_set_aside])
+        if undone:
+            logger.info("The labels that %s had learned since are set aside.", live.version)
+        return moved.setting_aside(SetAside(live.version, "rolled back", undone))
+
+    def _abandoned(self, name: str) -> bool:
+        """Left half-written by a crash. Names start with their time, so they compare as times."""
+        cutoff = f"{datetime.now(UTC) - ABANDONED_AFTER:{TIME_IN_NAME}}"
+        if not VERSION_NAME.match(name) or name > cutoff:
+            return False
+        return name.endswith(".partial") or MANIFEST not in self._names(f"versions/{name}")
+
+    def _names(self, folder: str) -> list[str]:
+        with self._access():
+            return self.storage.names(folder)

@@ -1,0 +1,47 @@
+"""Lays a trained version out as files."""
+
+import gzip
+from datetime import datetime
+from importlib.metadata import version as release_of
+from pathlib import Path
+
+import msgspec
+
+from listing_tagger import parts
+from listing_tagger.featurizers.batch import chunks_of
+from listing_tagger.lifecycle.drift import drift_reference
+from listing_tagger.lifecycle.gate import Verdict
+from listing_tagger.lifecycle.store.manifest import FORMAT, Lineage, Manifest, checksum
+from listing_tagger.lifecycle.store.versions import MANIFEST, ROWS, readable_json
+from listing_tagger.lifecycle.training import Trained
+
+
+def write_version(
+    folder: Path,
+    version: str,
+    created: datetime,
+    trained: Trained,
+    lineage: Lineage | None,
+    verdict: Verdict | None,
+) -> None:
+    parts.save(trained.model, folder / "model")
+    parts.save(drift_reference(trained), folder / "drift_reference")
+    parts.save(trained.held_out, folder / "held_out")
+    parts.save(trained.label_rules, folder / "label_rules")
+    if verdict:
+        parts.save(verdict, folder / "verdict")
+    with gzip.open(folder / ROWS, "wb", compresslevel=1) as file:
+        file.writelines(map(msgspec.json.Encoder().encode_lines, chunks_of(trained.rows)))
+    manifest = Manifest(
+        format=FORMAT,
+        release=release_of("listing-tagger"),
+        version=version,
+        created=created,
+        recipe=msgspec.to_builtins(trained.recipe),
+        rows=len(trained.rows),
+        paths=len(trained.model.category.taxonomy),
+        scores=trained.scores,
+        checksums={path.name: checksum(path) for path in sorted(folder.iterdir())},
+        lineage=lineage,
+    )
+    (folder / MANIFEST).write_bytes(readable_json(manifest))

@@ -1,6 +1,0 @@
-"""Saved versions, and the record of which one is live."""
-
-from listing_tagger.models.store.manifest import Lineage, Manifest
-from listing_tagger.models.store.store import ModelStore
-
-__all__ = ["Lineage", "Manifest", "ModelStore"]

@@ -1,0 +1,1 @@
+"""From a listing to its events, whichever way the listing arrived."""

@@ -1,0 +1,99 @@
+"""Listings in, events out: the one serving path behind Python, the command line and Kafka."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from listing_tagger.advice.messages import advise
+from listing_tagger.advice.rules import TitleRules
+from listing_tagger.events import CategoryEvent, Listing, QualityEvent, Result, Source
+from listing_tagger.featurizers.batch import Batch, chunks_of
+from listing_tagger.models.model import Model
+from listing_tagger.models.predictions import Predictions
+from listing_tagger.serving.event_maker import EventMaker
+
+_encoder = msgspec.json.Encoder()
+
+
+class Tagged(NamedTuple):
+    """One batch's events as JSON, with the arrays behind them."""
+
+    category: list[bytes]
+    quality: list[bytes]
+    predictions: Predictions
+
+
+class Tagger:
+    """One model version, ready to tag. Threads may share it."""
+
+    def __init__(self, model: Model, version: str, title_rules: TitleRules | None = None) -> None:
+        self.model = model
+        self.version = version
+        self.title_rules = title_rules or TitleRules.load(None)
+        # Once glibc has freed a block this large, it keeps a batch's memory for the next batch.
+        # Otherwise a tenth of the time goes on handing pages back and faulting them in again.
+        np.empty(30_000_000, np.uint8)
+
+    @classmethod
+    def load(
+        cls, models: str | Path, version: str | None = None, title_rules: Path | None = None
+    ) -> "Tagger":
+        """The live version, or a named one, from a folder or an object-store URL."""
+        from listing_tagger.lifecycle.store import ModelStore
+
+        store = ModelStore(models)
+        version = version or store.require_live()
+        return cls(store.load_model(version), version, TitleRules.load(title_rules))
+
+    def tag(self, listings: Sequence[Listing]) -> list[Result]:
+        """A result for each listing, in order."""
+        results: list[Result] = []
+        for chunk in chunks_of(listings):
+            categories, qualities, _ = self._events(chunk, None, self._plain_maker)
+            results += map(Result, [listing.id for listing in chunk], categories, qualities)
+        return results
+
+    def tag_as_json(
+        self, listings: Sequence[Listing], sources: Sequence[Source] | None = None
+    ) -> Tagged:
+        """For one batch. It is faster than encoding the events that `tag` gives."""
+        categories, qualities, predictions = self._events(listings, sources, self._json_maker)
+        return Tagged(_encode_each(categories), _encode_each(qualities), predictions)
+
+    def explain(self, listing: Listing) -> list[tuple[str, float]]:
+        """The words that spoke most for the listing's best path, strongest first."""
+        return self.model.category.explain(listing)
+
+    def _events(
+        self, listings: Sequence[Listing], sources: Sequence[Source] | None, maker: EventMaker
+    ) -> tuple[Iterator[CategoryEvent], Iterator[QualityEvent], Predictions]:
+        batch, ids = Batch(listings), [listing.id for listing in listings]
+        predictions = self.model.predict(batch)
+        advice = advise(batch, self.model.quality.lexicon, self.title_rules)
+        return (
+            maker.category_events(ids, predictions.category, sources),
+            maker.quality_events(ids, predictions, advice, sources),
+            predictions,
+        )
+
+    @cached_property
+    def _plain_maker(self) -> EventMaker:
+        return EventMaker(self.model.category.taxonomy, self.version)
+
+    @cached_property
+    def _json_maker(self) -> EventMaker:
+        taxonomy = self.model.category.taxonomy
+        return EventMaker(taxonomy, self.version, lambda value: msgspec.Raw(_encoder.encode(value)))
+
+
+def _encode_each(events: Iterable[object]) -> list[bytes]:
+    # One buffer for all, since `encode` would grow a new one several times for each event.
+    buffer, encoded = bytearray(), []
+    for event in events:
+        _encoder.encode_into(event, buffer)
+        encoded.append(bytes(buffer))
+    return encoded

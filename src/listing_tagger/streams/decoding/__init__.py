@@ -1,7 +1,0 @@
-"""From a record's bytes to a listing or a label, or to the reason why there is none."""
-
-from listing_tagger.streams.decoding.decoder import Decoder
-from listing_tagger.streams.decoding.failures import Reason, RegistryUnavailable, Unusable
-from listing_tagger.streams.decoding.settings import DecodingSettings
-
-__all__ = ["Decoder", "DecodingSettings", "Reason", "RegistryUnavailable", "Unusable"]

@@ -1,0 +1,1 @@
+"""What every Kafka command stands on: clients, topics, offsets and transactions."""

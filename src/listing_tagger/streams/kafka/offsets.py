@@ -1,0 +1,79 @@
+"""Asks Kafka where a topic starts and ends, and how far a group has come."""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from confluent_kafka import (
+    Consumer,
+    KafkaException,
+    TopicPartition,
+)
+
+from listing_tagger.errors import UserError
+from listing_tagger.streams.kafka.clients import REQUEST_SECONDS, reader
+from listing_tagger.streams.kafka.failures import raise_if_lasting
+from listing_tagger.streams.kafka.records import Offsets
+from listing_tagger.streams.settings import KafkaSettings
+
+Answer = TypeVar("Answer")
+
+
+def watermarks(settings: KafkaSettings, topic: str) -> dict[int, tuple[int, int]]:
+    """For each partition, the earliest offset kept, and the end of what is committed."""
+    with reader(settings) as consumer:
+        metadata = consumer.list_topics(topic, REQUEST_SECONDS).topics[topic]
+        if metadata.error:
+            raise UserError(f"Cannot read {topic}: {metadata.error.str()}. Check its name.")
+        named = [TopicPartition(topic, part) for part in sorted(metadata.partitions)]
+        ask = consumer.get_watermark_offsets
+        return _patiently(lambda: {at.partition: ask(at, REQUEST_SECONDS) for at in named})
+
+
+def end_offsets(settings: KafkaSettings, topic: str) -> Offsets:
+    return {partition: high for partition, (_, high) in watermarks(settings, topic).items()}
+
+
+def offsets_at(settings: KafkaSettings, topic: str, milliseconds: int) -> Offsets:
+    """For each partition, the offset of the first record from that time on, or else its end."""
+    ends = end_offsets(settings, topic)
+    with reader(settings) as consumer:
+        times = [TopicPartition(topic, partition, max(milliseconds, 0)) for partition in ends]
+        found = {
+            at.partition: at.offset for at in consumer.offsets_for_times(times, REQUEST_SECONDS)
+        }
+    return {
+        partition: found[partition] if 0 <= found[partition] < end else end
+        for partition, end in ends.items()
+    }
+
+
+def committed_offsets(
+    observer: Consumer, topic: str, partitions: Iterable[int], seconds: float = REQUEST_SECONDS
+) -> Offsets:
+    """Of the group that `observer` names and need not join; negative where it has none.
+
+    librdkafka's admin call for this can crash while the group has no coordinator.
+    """
+    asked = [TopicPartition(topic, partition) for partition in partitions]
+
+    def ask() -> Offsets:
+        found = observer.committed(asked, seconds)
+        if errors := [at.error for at in found if at.error]:
+            raise KafkaException(errors[0])
+        return {at.partition: at.offset for at in found}
+
+    return _patiently(ask, seconds)
+
+
+def _patiently(ask: Callable[[], Answer], seconds: float = REQUEST_SECONDS) -> Answer:
+    """librdkafka does not ask again while a leader or a coordinator is being elected."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return ask()
+        except KafkaException as exception:
+            raise_if_lasting(exception.args[0])
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)

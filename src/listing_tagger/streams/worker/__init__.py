@@ -1,0 +1,1 @@
+"""The workers behind `run` and `replay`."""

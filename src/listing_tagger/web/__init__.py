@@ -1,0 +1,1 @@
+"""What people and programs reach with a browser or over HTTP."""

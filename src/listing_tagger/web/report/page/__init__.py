@@ -1,0 +1,64 @@
+"""An evaluation as one HTML page that needs nothing else."""
+
+import base64
+import hashlib
+from pathlib import Path
+
+import jinja2
+
+from listing_tagger.events import path_text
+from listing_tagger.lifecycle.evaluation.evaluation import Evaluation
+from listing_tagger.lifecycle.evaluation.suspects import Suspect
+from listing_tagger.web.report import corrections, summary
+
+MOST_SUSPECTS = 2_000
+
+_FOLDER = Path(__file__).parent
+
+
+def render_page(evaluation: Evaluation, source: str) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"percent": summary.percent, "path": path_text, "number": "{:,}".format}
+    script = "".join((_FOLDER / name).read_text("utf-8") for name in ("tables.js", "treemap.js"))
+    return templates.get_template("page.html").render(
+        evaluation=evaluation,
+        source=source,
+        caveats=summary.caveats(evaluation),
+        sections=summary.sections(evaluation),
+        most_suspects=MOST_SUSPECTS,
+        script=script,
+        # The page's policy lets this one script run and nothing load, whatever a title holds.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data={
+            "paths": [
+                [score.path, score.rows, score.right, score.taken_for, score.taken_for_rows]
+                for score in evaluation.paths
+            ],
+            "suspects": list(map(_suspect, evaluation.likely_wrong_labels[:MOST_SUSPECTS])),
+            "csvHeader": corrections.HEADER,
+        },
+    )
+
+
+def _suspect(suspect: Suspect) -> dict[str, object]:
+    if isinstance(suspect.given, int):
+        quality = "clear" if suspect.field == "clarity" else "concise"
+        words = [
+            quality if grade else f"not {quality}" for grade in (suspect.given, suspect.suggested)
+        ]
+    else:
+        words = list(map(corrections.label_text, (suspect.given, suspect.suggested)))
+    return {
+        "title": suspect.row.title,
+        "given": words[0],
+        "suggested": words[1],
+        "confidence": round(suspect.confidence, 4),
+        "csvKept": corrections.csv_line(suspect, suspect.given),
+        "csvCorrected": corrections.csv_line(suspect, suspect.suggested),
+    }
