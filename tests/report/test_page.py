@@ -12,7 +12,7 @@ from listing_tagger.catalogues.reader import read_labels
 from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.lifecycle.evaluation.evaluation import Evaluation, evaluate
 from listing_tagger.lifecycle.evaluation.mistakes import PathScore
-from listing_tagger.lifecycle.held_out import TaughtModel
+from listing_tagger.lifecycle.scored_version import ScoredVersion
 from listing_tagger.web.report.page import render_page
 from tests.support.streams import wait_until
 
@@ -66,8 +66,8 @@ def evaluation(tagger, trained):
     rows[0] = replace(rows[0], id="007", title=title, category="Toys > Soft Toys")
     rows[0] = replace(rows[0], description="Pop-Up 2-Person", brand="Fellrun", price=110)
     rows[1:4] = [replace(rows[0], id=name, category=(MARKUP, MARKUP)) for name in "abc"]
-    taught = TaughtModel(tagger.model, trained.rows, trained.held_out)
-    return evaluate(taught, tagger.version, rows, tagger.title_rules)
+    scored = ScoredVersion(tagger.model, trained.rows, trained.held_out)
+    return evaluate(scored, tagger.version, rows, tagger.title_rules)
 
 
 def test_sellers_text_stays_text(show, evaluation):

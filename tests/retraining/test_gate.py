@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from listing_tagger.events import Label
-from listing_tagger.lifecycle.contestant import Contestant
 from listing_tagger.lifecycle.gate import judge
+from listing_tagger.lifecycle.scored_version import ScoredVersion
 from listing_tagger.models.predictions import CategoryPredictions, Predictions
 from listing_tagger.models.taxonomy import Taxonomy
 
@@ -39,20 +39,20 @@ def guesses(count, accuracy, chance=None):
     return np.where(draws < accuracy, OLD, WRONG)
 
 
-def contestant(rows, best, on_unseen=0.8, **scores):
+def version(rows, best, on_unseen=0.8, **scores):
     model = SimpleNamespace(
         category=SimpleNamespace(taxonomy=TAXONOMY),
         predict=lambda batch: predictions(guesses(len(batch), on_unseen)),
     )
-    return Contestant(model, rows, predictions(best, **scores))
+    return ScoredVersion(model, rows, predictions(best, **scores))
 
 
 def candidate(on_trusted=0.8, on_fresh=0.8, **scores):
     best = np.append(guesses(len(TRUSTED), on_trusted), guesses(len(FRESH), on_fresh))
-    return contestant(TRUSTED + FRESH, best, **scores)
+    return version(TRUSTED + FRESH, best, **scores)
 
 
-LIVE = contestant(TRUSTED, guesses(len(TRUSTED), 0.8))
+LIVE = version(TRUSTED, guesses(len(TRUSTED), 0.8))
 
 
 def verdict(challenger, live=LIVE, standard=None, new=FRESH, control=None):
@@ -68,8 +68,8 @@ def test_an_equally_good_candidate_usually_passes():
     chance = np.random.default_rng(0)
     refusals = 0
     for _ in range(60):
-        live = contestant(TRUSTED, guesses(len(TRUSTED), 0.8, chance))
-        twin = contestant(TRUSTED + FRESH, guesses(len(TRUSTED + FRESH), 0.8, chance))
+        live = version(TRUSTED, guesses(len(TRUSTED), 0.8, chance))
+        twin = version(TRUSTED + FRESH, guesses(len(TRUSTED + FRESH), 0.8, chance))
         refusals += bool(objections(twin, live))
     assert refusals <= 6
 
@@ -91,7 +91,7 @@ def test_a_loss_on_any_one_measure_is_refused(flaw, objection):
 
 def test_relabelling_the_trusted_rows_does_not_change_what_counts_as_right():
     relabelled = labels("t", len(TRUSTED), "Wrong")
-    convert = contestant(relabelled, guesses(len(TRUSTED), 0))
+    convert = version(relabelled, guesses(len(TRUSTED), 0))
     assert ("trusted", "category_error") in objections(convert, new=relabelled)
 
 
@@ -122,7 +122,7 @@ def test_what_was_learned_from_earlier_labels_is_guarded_too():
 
 
 def test_a_loss_that_only_the_missing_fold_explains_is_not_held_against_the_candidate():
-    live = contestant(TRUSTED, guesses(len(TRUSTED), 0.8), on_unseen=0.95)
+    live = version(TRUSTED, guesses(len(TRUSTED), 0.8), on_unseen=0.95)
     assert objections(candidate(), live, control=candidate()) == set()
     assert objections(candidate(on_fresh=0.7), live, control=candidate())
 
@@ -134,4 +134,4 @@ def test_a_new_category_may_take_a_few_old_rows_if_it_is_learned_well(taken, lea
     newcomers = labels("n", 400, "New")
     best = np.append(guesses(len(TRUSTED), 0.8), np.where(np.arange(400) < learned, NEW, WRONG))
     best[:taken] = NEW
-    assert (not objections(contestant(TRUSTED + newcomers, best), new=newcomers)) == passes
+    assert (not objections(version(TRUSTED + newcomers, best), new=newcomers)) == passes

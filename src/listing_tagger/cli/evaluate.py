@@ -38,7 +38,6 @@ def evaluate(
     from listing_tagger.catalogues.reader import read_labels
     from listing_tagger.catalogues.training_set import apply_rules
     from listing_tagger.lifecycle.evaluation import evaluation
-    from listing_tagger.lifecycle.held_out import TaughtModel
     from listing_tagger.lifecycle.store import ModelStore
     from listing_tagger.serving.tagger import Tagger
     from listing_tagger.web.report.corrections import corrections_csv
@@ -50,8 +49,7 @@ def evaluate(
     version = tagger.version
     rows = apply_rules(list(read_labels(file, reading)), store.load_label_rules(version))
     with step("Measuring"):
-        taught = TaughtModel(tagger.model, store.load_rows(version), store.load_held_out(version))
-        result = evaluation.evaluate(taught, version, rows, tagger.title_rules)
+        result = evaluation.evaluate(store.load_scored(version), version, rows, tagger.title_rules)
     if report:
         with open_output(report) as stream:
             page = render_page(result, display_name(Path(file.name)))

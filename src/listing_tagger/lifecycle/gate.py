@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from listing_tagger.events import Label
-from listing_tagger.lifecycle.contestant import Contestant, Losses
+from listing_tagger.lifecycle.scored_version import Losses, ScoredVersion
 from listing_tagger.parts import Part
 
 # Each measure, with the smallest loss that counts. On a million rows, even the difference that
@@ -61,12 +61,12 @@ class Verdict(Part):
 
 
 def judge(
-    candidate: Contestant,
-    live: Contestant,
+    candidate: ScoredVersion,
+    live: ScoredVersion,
     trusted: Sequence[Label],
     standard: Losses,
     new: Sequence[Label],
-    control: Callable[[], Contestant],
+    control: Callable[[], ScoredVersion],
 ) -> Verdict:
     """`control` trains on the live version's labels, with the new listings present but unlabelled.
 
@@ -106,7 +106,7 @@ def compare(on: str, candidate: Losses, reference: Losses) -> list[Comparison]:
     return comparisons
 
 
-def _losses_on_old_rows(candidate: Contestant, rows: Sequence[Label]) -> Losses:
+def _losses_on_old_rows(candidate: ScoredVersion, rows: Sequence[Label]) -> Losses:
     """A new category takes a few listings from its neighbours, which a model without it could not
     get wrong that way. They are left out, if they are few and the category earns its place."""
     losses, best = candidate.score(rows)
@@ -124,7 +124,7 @@ def _losses_on_old_rows(candidate: Contestant, rows: Sequence[Label]) -> Losses:
 
 
 def _against_chance(
-    candidate: Contestant, live: Contestant, new: Sequence[Label]
+    candidate: ScoredVersion, live: ScoredVersion, new: Sequence[Label]
 ) -> list[Comparison]:
     """Random labels too few to show on the trusted rows would still use up their tolerance.
 

@@ -23,7 +23,7 @@ from listing_tagger.lifecycle.evaluation.quality import (
     score_grades,
 )
 from listing_tagger.lifecycle.evaluation.suspects import Suspect, suspect_categories, suspect_grades
-from listing_tagger.lifecycle.held_out import TaughtModel
+from listing_tagger.lifecycle.scored_version import ScoredVersion
 from listing_tagger.models.category.model import CategoryModel
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import Predictions
@@ -47,10 +47,10 @@ class Evaluation(Struct):
 
 
 def evaluate(
-    taught: TaughtModel, version: str, rows: Sequence[Label], title_rules: TitleRules
+    scored: ScoredVersion, version: str, rows: Sequence[Label], title_rules: TitleRules
 ) -> Evaluation:
-    model, training_rows = taught.model, taught.rows
-    predicted, seen = taught.out_of_sample(rows), taught.places(rows) >= 0
+    model, training_rows = scored.model, scored.rows
+    predicted, seen = scored.out_of_sample(rows), scored.places(rows) >= 0
     titles = {row.title for row in training_rows}
     repeated = sum(rows[index].title in titles for index in np.flatnonzero(~seen).tolist())
 

@@ -24,6 +24,7 @@ from listing_tagger.lifecycle.store.versions import (
 
 if TYPE_CHECKING:
     from listing_tagger.lifecycle.gate import Verdict
+    from listing_tagger.lifecycle.scored_version import ScoredVersion
     from listing_tagger.lifecycle.training import Trained
 
 logger = logging.getLogger(__name__)
@@ -54,6 +55,12 @@ class ModelStore(Versions):
         except UserError as error:
             logger.warning("Old versions were not pruned. %s", error)
         return version
+
+    def load_scored(self, version: str) -> "ScoredVersion":
+        from listing_tagger.lifecycle.scored_version import ScoredVersion
+
+        model, rows = self.load_model(version), self.load_rows(version)
+        return ScoredVersion(model, rows, self.load_held_out(version))
 
     def manifests(self) -> list[Manifest]:
         """Of every whole version that this release can read, oldest first."""

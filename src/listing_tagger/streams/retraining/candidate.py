@@ -8,9 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from listing_tagger.events import Label
-from listing_tagger.lifecycle.contestant import Contestant
 from listing_tagger.lifecycle.gate import judge
 from listing_tagger.lifecycle.label_rules import LabelRules
+from listing_tagger.lifecycle.scored_version import ScoredVersion
 from listing_tagger.lifecycle.store import Lineage, ModelStore
 from listing_tagger.models.recipe import Recipe
 from listing_tagger.progress import step
@@ -41,11 +41,7 @@ def train_candidate(
     """Saves the candidate whatever the gate says, and leaves the live version alone."""
     live = store.manifest(lineage.parent)
     rules = store.load_label_rules(live.version)
-    incumbent = Contestant(
-        store.load_model(live.version),
-        store.load_rows(live.version),
-        store.load_held_out(live.version),
-    )
+    incumbent = store.load_scored(live.version)
     rows = accumulate(incumbent.rows, _by_the_rules(events, rules))
     new = changed(incumbent.rows, rows)
     if not new and len(rows) == len(incumbent.rows):
@@ -54,7 +50,7 @@ def train_candidate(
     # These libraries take seconds to load, and the retrainer itself has no use for them.
     from listing_tagger.lifecycle.training import train
 
-    def control() -> Contestant:
+    def control() -> ScoredVersion:
         logger.info("Training on the live version's labels alone, to compare like with like")
         known = {(row.id, row.title) for row in incumbent.rows}
         unlabelled = [
@@ -63,7 +59,7 @@ def train_candidate(
             if (row.id, row.title) not in known
         ]
         twin = train([*incumbent.rows, *unlabelled], recipe, rules)
-        return Contestant(twin.model, twin.rows, twin.held_out)
+        return ScoredVersion(twin.model, twin.rows, twin.held_out)
 
     logger.info("Training on %s rows, %s of them new", f"{len(rows):,}", f"{len(new):,}")
     recipe = msgspec.convert(live.recipe, Recipe)
@@ -74,7 +70,7 @@ def train_candidate(
         else:
             trusted = store.load_rows(live.origin)
             standard = store.load_verdict(live.version).standard
-        candidate = Contestant(trained.model, rows, trained.held_out)
+        candidate = ScoredVersion(trained.model, rows, trained.held_out)
         verdict = judge(candidate, incumbent, trusted, standard, new, control)
 
     if verdict.objections:
