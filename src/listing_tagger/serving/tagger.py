@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -41,7 +41,7 @@ class Tagger:
     @classmethod
     def load(
         cls, models: str | Path, version: str | None = None, title_rules: Path | None = None
-    ) -> "Tagger":
+    ) -> Self:
         """The live version, or a named one, from a folder or an object-store URL."""
         from listing_tagger.lifecycle.store import ModelStore
 
