@@ -5,28 +5,35 @@ from pathlib import Path
 from typing import Literal
 
 
+class _DefaultName(str):
+    """Marks a name that the user did not give, and that therefore takes the topic prefix."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class KafkaSettings:
     bootstrap_servers: str = "127.0.0.1:9092"
     """Brokers as host:port, separated by commas."""
-    group: str = "listing-tagger"
+    topic_prefix: str = ""
+    """Text, such as `shop-b.`, to put before the default name of every topic and of the group.
+    A name that you give with its own option is used exactly as you wrote it."""
+    group: str = _DefaultName("listing-tagger")
     """The workers' consumer group. Our other groups and transactional ids start with it."""
 
-    listings_topic: str = "listings.new"
+    listings_topic: str = _DefaultName("listings.new")
     """Listing events."""
-    category_topic: str = "listings.category"
+    category_topic: str = _DefaultName("listings.category")
     """Category events."""
-    quality_topic: str = "listings.quality"
+    quality_topic: str = _DefaultName("listings.quality")
     """Quality events."""
-    dead_letter_topic: str = "listings.dead-letter"
+    dead_letter_topic: str = _DefaultName("listings.dead-letter")
     """Records that could not be used."""
-    labels_topic: str = "listings.labels"
+    labels_topic: str = _DefaultName("listings.labels")
     """Label events."""
-    retrain_topic: str = "listings.retrain"
+    retrain_topic: str = _DefaultName("listings.retrain")
     """Retraining triggers."""
-    models_topic: str = "listings.models"
+    models_topic: str = _DefaultName("listings.models")
     """What each retraining decided."""
-    replay_topic: str = "listings.replay"
+    replay_topic: str = _DefaultName("listings.replay")
     """What each replay job covers."""
     partitions: int = 6
     """Partitions of a listing, category or quality topic that has to be created."""
@@ -53,3 +60,8 @@ class KafkaSettings:
     `producer.` to set it for that client alone."""
     kafka_options_file: Path | None = None
     """A file of such settings, one to a line."""
+
+    def __post_init__(self) -> None:
+        for setting, name in vars(self).items():
+            if isinstance(name, _DefaultName):
+                object.__setattr__(self, setting, f"{self.topic_prefix}{name}")
