@@ -12,7 +12,7 @@ import msgspec
 from listing_tagger import Tagger
 from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.lifecycle.store import ModelStore
-from listing_tagger.lifecycle.store.manifest import FORMAT
+from listing_tagger.lifecycle.store.migration import FORMAT
 from listing_tagger.lifecycle.training import train
 from listing_tagger.models.recipe import load_recipe
 

@@ -8,12 +8,12 @@ import pytest
 
 from listing_tagger import Listing, Result, Tagger
 from listing_tagger.lifecycle.store import ModelStore
-from listing_tagger.lifecycle.store.manifest import FORMAT
+from listing_tagger.lifecycle.store.migration import FORMAT
 from listing_tagger.lifecycle.training import train
 from listing_tagger.models.recipe import Recipe
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=range(1, FORMAT))
 def saved(request, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name(f"format-{request.param}.zip"), tmp_path)
     return tmp_path

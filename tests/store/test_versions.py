@@ -10,6 +10,7 @@ import pytest
 from listing_tagger import Tagger, parts
 from listing_tagger.errors import UserError
 from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.lifecycle.store.migration import FORMAT
 from listing_tagger.models.recipe import Recipe
 from tests.store.support import flip_last_bit, overwrite, publish_version
 
@@ -23,7 +24,7 @@ def test_a_saved_version_gives_back_all_that_was_trained(store, trained):
     assert store.load_label_rules(version) == trained.label_rules
     np.testing.assert_array_equal(store.load_held_out(version).clarity, trained.held_out.clarity)
     manifest = store.manifest(version)
-    assert (manifest.format, manifest.rows, manifest.scores) == (1, 1_500, trained.scores)
+    assert (manifest.format, manifest.rows, manifest.scores) == (FORMAT, 1_500, trained.scores)
     assert msgspec.convert(manifest.recipe, Recipe) == trained.recipe
 
 
@@ -78,7 +79,7 @@ def test_a_later_format_asks_for_an_upgrade_and_a_mere_new_field_does_not(folder
     version = folder.save(trained)
     rewrite(signed_by="someone")
     assert folder.manifest(version).version == version
-    rewrite(format=2, rows="counted another way")
+    rewrite(format=FORMAT + 1, rows="counted another way")
     with pytest.raises(UserError, match="Upgrade listing-tagger"):
         folder.load_model(version)
 

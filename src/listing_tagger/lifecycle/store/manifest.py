@@ -10,10 +10,6 @@ from msgspec import Struct
 
 from listing_tagger.lifecycle.store.spans import Span
 
-# Raise it only for a change that an older release would misread. A new field with a default, or
-# a new file, is not one.
-FORMAT = 1
-
 
 class Lineage(Struct):
     """Where a retrained version came from."""
@@ -28,6 +24,7 @@ class Lineage(Struct):
 
 class Manifest(Struct):
     format: int
+    """The format that the version's files were written in."""
     release: str
     """The release of listing-tagger that wrote it."""
     version: str

@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from listing_tagger.errors import UserError
-from listing_tagger.lifecycle.store.manifest import FORMAT, Manifest
+from listing_tagger.lifecycle.store.manifest import Manifest
+from listing_tagger.lifecycle.store.migration import FORMAT
 from listing_tagger.lifecycle.store.spans import Span, without
 
 ROLLBACK_DEPTH = 5

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from listing_tagger.errors import UserError
-from listing_tagger.lifecycle.store.manifest import FORMAT, Lineage, Manifest
+from listing_tagger.lifecycle.store.manifest import Lineage, Manifest
+from listing_tagger.lifecycle.store.migration import FORMAT
 from listing_tagger.lifecycle.store.spans import without
 from listing_tagger.lifecycle.store.state import SetAside, State
 from listing_tagger.lifecycle.store.versions import (

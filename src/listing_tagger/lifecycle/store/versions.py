@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import msgspec
 from safetensors import SafetensorError
@@ -16,7 +16,8 @@ from safetensors import SafetensorError
 from listing_tagger import parts
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
-from listing_tagger.lifecycle.store.manifest import FORMAT, Manifest, checksum
+from listing_tagger.lifecycle.store.manifest import Manifest, checksum
+from listing_tagger.lifecycle.store.migration import FORMAT, Kind, upgrade
 from listing_tagger.lifecycle.store.storage import Folder, Storage
 
 if TYPE_CHECKING:
@@ -90,12 +91,12 @@ class Versions:
         with gzip.open(self._checked(self.manifest(version), ROWS)) as lines:
             return list(map(msgspec.json.Decoder(Label).decode, lines))
 
-    def _load_part(self, version: str, name: str, kind: type[T]) -> T:
+    def _load_part(self, version: str, name: Kind, kind: type[T]) -> T:
         manifest = self.manifest(version)
-        self._checked(manifest, f"{name}.safetensors")
-        structure = self._checked(manifest, f"{name}.json")
+        arrays = parts.map_arrays(self._checked(manifest, f"{name}.safetensors"))
+        structure = self._checked(manifest, f"{name}.json").read_bytes()
         try:
-            return parts.load(kind, structure.with_suffix(""))
+            return parts.assemble(kind, upgrade(name, structure, manifest.format, arrays), arrays)
         except msgspec.ValidationError as error:
             raise UserError(
                 f"This release cannot read version {version}, which listing-tagger "
@@ -140,8 +141,9 @@ class Versions:
                     f"{file} in {self} has format {found}, and this release reads up to {FORMAT}. "
                     "Upgrade listing-tagger."
                 )
+            content = upgrade(cast(Kind, Path(file).stem), content, found)
             return msgspec.json.decode(content, type=kind)
-        except ValueError as error:
+        except (ValueError, KeyError) as error:
             raise Unreadable(
                 f"{file} in {self} is damaged ({error}). Restore it, or delete its folder."
             ) from error

@@ -11,7 +11,8 @@ from listing_tagger import parts
 from listing_tagger.featurizers.batch import chunks_of
 from listing_tagger.lifecycle.drift import drift_reference
 from listing_tagger.lifecycle.gate import Verdict
-from listing_tagger.lifecycle.store.manifest import FORMAT, Lineage, Manifest, checksum
+from listing_tagger.lifecycle.store.manifest import Lineage, Manifest, checksum
+from listing_tagger.lifecycle.store.migration import FORMAT
 from listing_tagger.lifecycle.store.versions import MANIFEST, ROWS, readable_json
 from listing_tagger.lifecycle.training import Trained
 
