@@ -8,7 +8,7 @@ import msgspec
 import pyarrow.parquet as pq
 import pytest
 
-from listing_tagger.catalogues import tagging
+from listing_tagger.catalogues import reader
 from listing_tagger.catalogues.formats.table import PREVIEW_ROWS
 from listing_tagger.catalogues.reader import read_listings
 from tests.catalogues.forms import FORMS, LABELS, json_lines, parquet
@@ -52,7 +52,7 @@ def test_standard_input_gives_what_python_does(cli, monkeypatch, sample_store, t
 
 
 def test_workers_change_nothing(tag, monkeypatch, sample_labels, tagger):
-    monkeypatch.setattr(tagging, "CHUNK_SIZE", 50)
+    monkeypatch.setattr(reader, "CHUNK_SIZE", 50)
     output = tag("a.jsonl", as_lines(sample_labels).encode(), "--workers", 2)
     assert output.out == as_lines(tagger.tag(sample_labels))
 

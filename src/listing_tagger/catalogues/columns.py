@@ -63,6 +63,14 @@ class Columns:
         known = self._named.union(*map(str.split, ALIASES.values()))
         return not folded.isdisjoint(titles), len(folded & known)
 
+    def may_use(self, name: str) -> bool:
+        """Whether a column of this name could be one of the fields."""
+        key = fold(name)
+        if any(source[:1].isdigit() or source == name for source in self.chosen.values()):
+            return True
+        known = self._named.union(_SUBCATEGORIES, ["type"], *map(str.split, ALIASES.values()))
+        return key in known or bool(_LEVEL.fullmatch(key))
+
     def locate(self, names: Sequence[str], file: str, empty: Collection[str] = ()) -> Sources:
         """`empty` columns hold no value, and give way to others that could be the same field."""
         sources = {field: self._chosen(field, names, file) for field in self.chosen}

@@ -1,7 +1,8 @@
 """What a user can say about a file that the reader cannot work out."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,16 @@ class FileOptions:
     """The decimal mark, for prices such as 1,299 that could be read either way."""
     sheet: str | None = None
     """The sheet of a workbook. By default, the one whose header reads most like a catalogue."""
+
+    @classmethod
+    def for_columns(cls, columns: Mapping[str, str | Sequence[str] | None] | None) -> Self:
+        """From Python's form of --column: `{"title": "Name", "category": ["lvl1", "lvl2"]}`."""
+        return cls(
+            column=[
+                f"{key}={source if isinstance(source, str | int) else ','.join(source or ())}"
+                for key, source in (columns or {}).items()
+            ]
+        )
 
 
 DEFAULT_OPTIONS = FileOptions()

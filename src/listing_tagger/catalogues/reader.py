@@ -5,14 +5,13 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import cast
 
 from msgspec import Struct
 
 from listing_tagger.catalogues.columns import missing_column
 from listing_tagger.catalogues.fields import Fields
-from listing_tagger.catalogues.formats import display_name, open_table
+from listing_tagger.catalogues.formats import Source, display_name, open_table
 from listing_tagger.catalogues.formats.table import PREVIEW_ROWS, Cells, Table, Unreadable
 from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
 from listing_tagger.errors import UserError
@@ -20,6 +19,7 @@ from listing_tagger.events import Label, Listing
 
 logger = logging.getLogger(__name__)
 
+CHUNK_SIZE = 2_048
 BAD_ROWS_LOGGED = 100
 USED, BAD, VARIANT, UNLABELLED = "used", "bad", "variants of the row above", "without a label"
 
@@ -56,6 +56,10 @@ class Catalogue:
             else:
                 above = self._row(self.fields, number, cells, above)
             yield above
+
+    def chunks(self) -> Iterator[list[Row]]:
+        rows = iter(self)
+        return iter(lambda: list(itertools.islice(rows, CHUNK_SIZE)), [])
 
     def finish(self) -> None:
         """Sums up the file, and refuses one in which no row could be used."""
@@ -95,25 +99,25 @@ class Catalogue:
 
 @contextmanager
 def open_catalogue(
-    path: Path, options: FileOptions = DEFAULT_OPTIONS, kind: type[Listing] = Listing
+    source: Source, options: FileOptions = DEFAULT_OPTIONS, kind: type[Listing] = Listing
 ) -> Iterator[Catalogue]:
-    with open_table(Path(path), options) as table:
-        catalogue = Catalogue(table, display_name(Path(path)), options, kind)
+    with open_table(source, options) as table:
+        catalogue = Catalogue(table, display_name(source), options, kind)
         yield catalogue
         catalogue.finish()
 
 
-def read_listings(path: Path, options: FileOptions = DEFAULT_OPTIONS) -> Iterator[Listing]:
-    return _read(path, options, Listing)
+def read_listings(source: Source, options: FileOptions = DEFAULT_OPTIONS) -> Iterator[Listing]:
+    return _read(source, options, Listing)
 
 
-def read_labels(path: Path, options: FileOptions = DEFAULT_OPTIONS) -> Iterator[Label]:
+def read_labels(source: Source, options: FileOptions = DEFAULT_OPTIONS) -> Iterator[Label]:
     """The rows that have a category or a grade."""
-    return cast(Iterator[Label], _read(path, options, Label))
+    return cast(Iterator[Label], _read(source, options, Label))
 
 
-def _read(path: Path, options: FileOptions, kind: type[Listing]) -> Iterator[Listing]:
-    with open_catalogue(path, options, kind) as catalogue:
+def _read(source: Source, options: FileOptions, kind: type[Listing]) -> Iterator[Listing]:
+    with open_catalogue(source, options, kind) as catalogue:
         for row in catalogue:
             if row.listing and not row.is_variant and _is_usable(row.listing):
                 yield row.listing

@@ -1,6 +1,5 @@
 """Tags a whole file in order and in constant memory, on several cores."""
 
-import itertools
 import logging
 import time
 from collections import deque
@@ -15,7 +14,6 @@ from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.catalogues.reader import Catalogue, Row, open_catalogue
 from listing_tagger.catalogues.writers import Writer
 from listing_tagger.catalogues.writers.json_lines import JsonLinesWriter
-from listing_tagger.featurizers.batch import CHUNK_SIZE
 from listing_tagger.serving.tagger import Tagger
 
 logger = logging.getLogger(__name__)
@@ -34,7 +32,7 @@ def tag_file(
     with (
         open_catalogue(path, options) as catalogue,
         closing(_writer(output_format, output, catalogue, path, options)) as writer,
-        closing(_tagged(_chunks(catalogue), tagger, writer, workers)) as tagged,
+        closing(_tagged(catalogue.chunks(), tagger, writer, workers)) as tagged,
     ):
         count, logged_at = 0, time.monotonic()
         for rows, rendered in tagged:
@@ -63,11 +61,6 @@ def _writer(
         return ParquetWriter(output, list(columns), catalogue.table)
     delimiter = "\t" if output_format == "tsv" else ","
     return CsvWriter(output, list(columns), catalogue.table, delimiter)
-
-
-def _chunks(catalogue: Catalogue) -> Iterator[list[Row]]:
-    rows = iter(catalogue)
-    return iter(lambda: list(itertools.islice(rows, CHUNK_SIZE)), [])
 
 
 def _tagged(

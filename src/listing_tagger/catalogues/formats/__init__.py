@@ -2,19 +2,23 @@
 
 import gzip
 import io
+import os
 import re
 import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, TypeAlias, cast
 
 from listing_tagger.catalogues.formats import delimited, json_rows
-from listing_tagger.catalogues.formats.table import Table
+from listing_tagger.catalogues.formats.table import Table, frame_library
 from listing_tagger.catalogues.formats.text import TextFile
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
+
+Source: TypeAlias = Path | str | Any
+"""A file's path, or a pandas, Polars or Arrow table."""
 
 STANDARD_INPUT = Path("-")
 
@@ -26,13 +30,30 @@ _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|rss|feed|table)", re.IGNORECASE)
 _JSON = re.compile(r'\A\s*\[\s*[{\]]|^\{\s*"[^"]', re.MULTILINE)
 
 
-def display_name(path: Path) -> str:
-    return "standard input" if path == STANDARD_INPUT else str(path)
+def is_frame(source: object) -> bool:
+    """Whether it is a table in memory. A series has one dimension, and a lazy table has none."""
+    return frame_library(source) is not None and len(getattr(source, "shape", ())) == 2
+
+
+def display_name(source: Source) -> str:
+    if is_frame(source):
+        return "the table"
+    return "standard input" if str(source) == str(STANDARD_INPUT) else str(source)
 
 
 @contextmanager
-def open_table(path: Path, options: FileOptions) -> Iterator[Table]:
-    name = display_name(path)
+def open_table(source: Source, options: FileOptions) -> Iterator[Table]:
+    if is_frame(source):
+        from listing_tagger.catalogues.formats import columnar
+
+        yield columnar.read_frame(source, options)
+        return
+    if not isinstance(source, str | os.PathLike):
+        raise UserError(
+            f"Cannot read a {type(source).__name__}. Give a file's path, or a pandas, Polars or "
+            "Arrow table. Call collect() on a lazy table first."
+        )
+    path, name = Path(source).expanduser(), display_name(source)
     with ExitStack() as stack:
         stream = cast(io.BufferedReader, sys.stdin.buffer)
         if path != STANDARD_INPUT:
@@ -51,9 +72,9 @@ def open_table(path: Path, options: FileOptions) -> Iterator[Table]:
 def _table(stream: io.BufferedReader, name: str, options: FileOptions) -> Table:
     start = stream.peek(4)
     if start.startswith(_PARQUET):
-        from listing_tagger.catalogues.formats import parquet
+        from listing_tagger.catalogues.formats import columnar
 
-        return parquet.read(_seekable(stream), name)
+        return columnar.read_parquet(_seekable(stream), name)
     if start.startswith(_WORKBOOKS):
         from listing_tagger.catalogues.formats import workbook
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from listing_tagger.catalogues.formats import grid
-from listing_tagger.catalogues.formats.table import Table, Unreadable
+from listing_tagger.catalogues.formats.table import Table, Unreadable, unique_names
 from listing_tagger.catalogues.formats.text import MAX_LINE_LENGTH, TOO_LONG, TextFile, is_decoded
 from listing_tagger.catalogues.formulas import unguarded
 from listing_tagger.catalogues.options import FileOptions
@@ -31,7 +31,7 @@ def read(text: TextFile, options: FileOptions) -> Table:
     rows = _split(itertools.chain(first_lines, lines), delimiter)
     return Table(
         grid.below(rows, headers[delimiter], text.name),
-        grid.column_names(headers[delimiter]),
+        unique_names(headers[delimiter].names),
         delimiter=delimiter,
         from_spreadsheet=text.has_byte_order_mark,
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from listing_tagger.catalogues.cells import as_text
 from listing_tagger.catalogues.columns import Columns
-from listing_tagger.catalogues.formats.table import Cells, Unreadable
+from listing_tagger.catalogues.formats.table import Cells, Unreadable, unique_names
 from listing_tagger.catalogues.options import FileOptions
 
 logger = logging.getLogger(__name__)
@@ -62,16 +62,8 @@ def _likeliest(guesses: list[Header]) -> Header:
     return max([first_full, *named], key=lambda guess: guess[:3])
 
 
-def column_names(header: Header) -> list[str]:
-    """Every column keeps a name of its own, also where the header is blank or repeats itself."""
-    names: dict[str, None] = {}
-    for number, name in enumerate(header.names, 1):
-        names[name if name and name not in names else f"{name} (column {number})".strip()] = None
-    return list(names)
-
-
 def below(rows: GridRows, header: Header, file: str) -> Iterator[tuple[int, Cells | Unreadable]]:
-    names = column_names(header)
+    names = unique_names(header.names)
     for number, cells in rows:
         if number <= header.number:
             if number < header.number:

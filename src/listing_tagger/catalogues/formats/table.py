@@ -27,3 +27,17 @@ class Table:
     arrow_schema: Any = None
     """The types of a Parquet file's columns."""
     from_spreadsheet: bool = False
+
+
+def unique_names(header: list[str]) -> list[str]:
+    """Every column keeps a name of its own, also where the header is blank or repeats itself."""
+    names: dict[str, None] = {}
+    for number, name in enumerate(header, 1):
+        names[name if name and name not in names else f"{name} (column {number})".strip()] = None
+    return list(names)
+
+
+def frame_library(value: object) -> str | None:
+    """Told by the class, so that neither pandas nor Polars has to be installed."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+    return min(packages & {"pandas", "polars", "pyarrow"}, default=None)

@@ -7,7 +7,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from listing_tagger.catalogues.formats import grid
-from listing_tagger.catalogues.formats.table import Table
+from listing_tagger.catalogues.formats.table import Table, unique_names
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
 
@@ -40,7 +40,7 @@ def read(stream: io.BufferedIOBase, name: str, options: FileOptions) -> Table:
     if others := ", ".join(other for other in headers if other != sheet):
         logger.warning("%s: reading sheet %s, not %s. Choose with --sheet.", name, sheet, others)
     rows = grid.below(sheets[sheet], headers[sheet], name)
-    return Table(rows, grid.column_names(headers[sheet]), "row", from_spreadsheet=True)
+    return Table(rows, unique_names(headers[sheet].names), "row", from_spreadsheet=True)
 
 
 def _rows(sheet: CalamineSheet) -> list[tuple[int, list[Any]]]:

@@ -33,6 +33,12 @@ TAG_COLUMNS = {
 }
 
 
+def tag_columns(rows: list[Row], rendered: Iterator[tuple]) -> list[list]:
+    untagged = [None] * (len(TAG_COLUMNS) - 2)
+    tags = [next(rendered) if row.listing else (row.id, *untagged, row.error) for row in rows]
+    return list(map(list, zip(*tags, strict=True)))
+
+
 class TableWriter:
     def __init__(self, columns: Iterable[str]) -> None:
         self.known = dict.fromkeys(columns)
@@ -61,12 +67,10 @@ class TableWriter:
 
     def _columns(self, rows: list[Row], rendered: Iterator[tuple]) -> tuple[list[list], list[list]]:
         """The user's own, and ours."""
-        untagged = [None] * (len(TAG_COLUMNS) - 2)
-        tags = [next(rendered) if row.listing else (row.id, *untagged, row.error) for row in rows]
         for row in rows:
             self._refuse_new_columns(row.cells)
         own = [[row.cells.get(name) for row in rows] for name in self.own]
-        return own, list(map(list, zip(*tags, strict=True)))
+        return own, tag_columns(rows, rendered)
 
     def _refuse_new_columns(self, cells: Cells) -> None:
         if not cells.keys() <= self.known.keys():
