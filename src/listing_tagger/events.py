@@ -8,6 +8,7 @@ from msgspec import Struct
 MAX_ID_LENGTH = 1_000
 MAX_TITLE_LENGTH = 5_000
 MAX_DESCRIPTION_LENGTH = 200_000
+MAX_CODE_LENGTH = 100
 MAX_PATH_DEPTH = 16
 
 CategoryPath = tuple[str, ...]
@@ -34,17 +35,22 @@ class Listing(Struct, omit_defaults=True, gc=False):
     country: str | None = None
 
     def __post_init__(self) -> None:
-        self.id = str(self.id)
+        if not isinstance(self.id, str):
+            self.id = _id_text(self.id)
         if not 0 < len(self.id) <= MAX_ID_LENGTH:
             raise ValueError(f"id must have 1 to {MAX_ID_LENGTH:,} characters")
         if len(self.title) > MAX_TITLE_LENGTH:
-            raise _too_long("title", self.title, MAX_TITLE_LENGTH)
+            raise too_long("title", self.title, MAX_TITLE_LENGTH)
         if self.description and len(self.description) > MAX_DESCRIPTION_LENGTH:
-            raise _too_long("description", self.description, MAX_DESCRIPTION_LENGTH)
+            raise too_long("description", self.description, MAX_DESCRIPTION_LENGTH)
         if self.brand and len(self.brand) > MAX_TITLE_LENGTH:
-            raise _too_long("brand", self.brand, MAX_TITLE_LENGTH)
+            raise too_long("brand", self.brand, MAX_TITLE_LENGTH)
         if self.seller_category and len(self.seller_category) > MAX_TITLE_LENGTH:
-            raise _too_long("seller_category", self.seller_category, MAX_TITLE_LENGTH)
+            raise too_long("seller_category", self.seller_category, MAX_TITLE_LENGTH)
+        if self.currency and len(self.currency) > MAX_CODE_LENGTH:
+            raise too_long("currency", self.currency, MAX_CODE_LENGTH)
+        if self.country and len(self.country) > MAX_CODE_LENGTH:
+            raise too_long("country", self.country, MAX_CODE_LENGTH)
         if self.price is not None and not math.isfinite(self.price):
             self.price = None
 
@@ -56,11 +62,16 @@ class Label(Listing, omit_defaults=True, gc=False):
     clarity: int | None = None
     conciseness: int | None = None
     audit: bool = False
+    group_id: TextOrNumber | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.category is not None:
             self.category = parse_path(self.category) or None
+        if self.group_id is not None:
+            self.group_id = _id_text(self.group_id) or None
+        if self.group_id and len(self.group_id) > MAX_ID_LENGTH:
+            raise too_long("group_id", self.group_id, MAX_ID_LENGTH)
         for name, grade in (("clarity", self.clarity), ("conciseness", self.conciseness)):
             if grade not in (None, 0, 1):
                 raise ValueError(f"{name} must be 0 or 1, not {grade!r}")
@@ -134,5 +145,10 @@ def path_text(path: CategoryPath) -> str:
     return " > ".join(path)
 
 
-def _too_long(field: str, text: str, limit: int) -> ValueError:
+def _id_text(value: str | float) -> str:
+    # pandas and spreadsheets hold 17 as 17.0.
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
+
+
+def too_long(field: str, text: str, limit: int) -> ValueError:
     return ValueError(f"{field} has {len(text):,} characters; the limit is {limit:,}")

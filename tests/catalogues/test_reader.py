@@ -47,7 +47,7 @@ def test_a_bad_row_is_reported_with_its_line_and_the_rest_go_on(save, caplog):
     starts = [
         "1",
         "line 4: it has no title",
-        "line 5: price is 'call us'",
+        "3",
         "line 6: it has 4 cells",
         "line 7: a quote is not closed",
         "6",
@@ -57,7 +57,7 @@ def test_a_bad_row_is_reported_with_its_line_and_the_rest_go_on(save, caplog):
         "0010",
     ]
     assert [outcome[: len(start)] for outcome, start in zip(found, starts, strict=True)] == starts
-    assert "file.csv, line 5: price" in caplog.text
+    assert "file.csv, line 4: it has no title" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,6 @@ def test_a_bad_row_is_reported_with_its_line_and_the_rest_go_on(save, caplog):
         (b'{"id": 1, "title": {"en": "Mug"}}', "must be text"),
         (b'{"id": 1, "title": "\\ud800"}', "not valid JSON"),
         (b'{"id": 1, "title": "Caf\xe9"}', "--encoding"),
-        (b'{"id": 1, "title": "Mug", "price": 1' + b"0" * 400 + b"}", "too large"),
         (b'{"a":' * 100_000, "not valid JSON"),
         (b"x" * (MAX_LINE_LENGTH + 200_000), "longer than the limit"),
     ],
@@ -169,9 +168,10 @@ def test_a_price_that_could_be_read_either_way_is_pointed_out(save, caplog):
 
 
 @pytest.mark.parametrize("cell", ["10-20", "1.2.3", "1,2.50", "2 for 5", "free"])
-def test_a_price_is_not_made_up_from_something_else(save, cell):
-    _, error = outcomes(save(delimited([["title", "price"], ["Mug", 1], ["Mug", cell]])))
-    assert "not a number" in error
+def test_a_price_is_not_made_up_from_something_else(save, caplog, cell):
+    rows = read_listings(save(delimited([["title", "price"], ["Mug", 1], ["Mug", cell]])))
+    assert [row.price for row in rows] == [1, None]
+    assert f"left unread in 1 of the listings. The first: price is {cell!r}" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import xxhash
-
-from listing_tagger.catalogues import cells
 from listing_tagger.catalogues.columns import ALIASES, Columns, missing_column
 from listing_tagger.catalogues.formats.table import Cells, Table
 from listing_tagger.catalogues.options import FileOptions
-from listing_tagger.catalogues.prices import PriceReader
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label, Listing
+from listing_tagger.serving.decoding import FieldReader, cells
+from listing_tagger.serving.decoding.prices import PriceReader
 
 LABEL_FIELDS = ("category", "clarity", "conciseness", "audit")
 
@@ -44,7 +42,8 @@ class Fields:
         self._column: dict[str, Any] = dict.fromkeys(ALIASES)
         self._column |= {field: source[0] for field, source in self.sources.items()}
         prices = (row.get(self._column["price"]) for row in preview)
-        self.prices = PriceReader(prices, file, options.decimal, table.delimiter)
+        price_reader = PriceReader(prices, file, options.decimal, table.delimiter)
+        self.reader = FieldReader(kind, price_reader, derive_ids=True)
 
     def describe(self) -> str:
         used = {
@@ -77,25 +76,22 @@ class Fields:
         listing_id = self.id_of(row)
         if listing_id is None and "id" in self.sources:
             raise ValueError("it has no id")
-        price, currency = self.prices.read(cell(column["price"]))
-        listing = self.kind(
-            listing_id or "?",
+        labels: tuple[Any, ...] = ()
+        if self.kind is Label:
+            levels = [*map(cell, self.sources.get("category", ()))]
+            grades = (cell(column[field]) for field in LABEL_FIELDS[1:])
+            labels = (levels[0] if len(levels) == 1 else levels, *grades)
+        return self.reader.make(
+            listing_id,
             title,
-            cells.text(cell(column["description"]), "description"),
-            cells.text(cell(column["brand"]), "brand"),
-            cells.text(cell(column["seller_category"]), "seller_category"),
-            price,
-            cells.code(cell(column["currency"]), "currency") or currency,
-            cells.code(cell(column["country"]), "country"),
+            cell(column["description"]),
+            cell(column["brand"]),
+            cell(column["seller_category"]),
+            cell(column["price"]),
+            cell(column["currency"]),
+            cell(column["country"]),
+            *labels,
         )
-        if listing_id is None:
-            listing.id = derived_id(listing)
-        if isinstance(listing, Label):
-            listing.category = cells.category([*map(row.get, self.sources.get("category", ()))])
-            listing.clarity = cells.grade(cell(column["clarity"]), "clarity")
-            listing.conciseness = cells.grade(cell(column["conciseness"]), "conciseness")
-            listing.audit = bool(cells.grade(cell(column["audit"]), "audit"))
-        return listing
 
     def _meet(self, row: Cells) -> None:
         """A JSON row may bring a field that the first rows lacked."""
@@ -104,16 +100,6 @@ class Fields:
         for field, source in self.columns.locate(list(self.names), self.file).items():
             if field != "id" and field not in self.sources and taken.isdisjoint(source):
                 self.sources[field], self._column[field] = source, source[0]
-
-
-def derived_id(listing: Listing) -> str:
-    """From the listing's content, so it survives sorting, filtering and a change of format.
-
-    Users store these ids: the formula must never change.
-    """
-    texts = (listing.title, listing.description, listing.brand, listing.currency, listing.country)
-    content = "\0".join([*((text or "").strip() for text in texts), repr(listing.price)])
-    return xxhash.xxh3_128_hexdigest(content.encode())[:20]
 
 
 def _without_absent_labels(chosen: dict[str, str], names: dict[str, None]) -> dict[str, str]:

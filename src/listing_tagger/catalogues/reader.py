@@ -66,6 +66,8 @@ class Catalogue:
         counts = self.counts
         outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
         logger.info("%s: %s rows: %s", self.name, f"{counts.total():,}", outcomes or "it is empty")
+        for unread in self.fields.reader.describe_unread() if self.fields else ():
+            logger.warning("%s: %s", self.name, unread)
         if counts[UNLABELLED] and not counts[USED] and self.fields:
             if "category" in self.fields.sources:
                 raise UserError(f"No row of {self.name} has a category or a grade. Fill some in.")

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from listing_tagger.catalogues import cells
 from listing_tagger.catalogues.columns import fold
 from listing_tagger.catalogues.formats import open_table
 from listing_tagger.catalogues.formats.table import Unreadable
@@ -11,6 +10,7 @@ from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
 from listing_tagger.events import parse_path, path_text
 from listing_tagger.lifecycle.label_rules import LabelRules, Move, OfficialCategory
+from listing_tagger.serving.decoding import cells
 
 # Google writes "123 - A > B" or just "A > B"; Shopify writes "gid://shopify/…/aa-1   : A > B".
 _ID_AND_PATH = re.compile(r"(?:(\d+) - |(\S+)\s+: )?(.*)")

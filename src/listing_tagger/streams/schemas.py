@@ -25,7 +25,10 @@ _INPUT_LIMITS: dict[str, dict[str, Any]] = {
     "description": {"maxLength": events.MAX_DESCRIPTION_LENGTH},
     "brand": {"maxLength": events.MAX_TITLE_LENGTH},
     "seller_category": {"maxLength": events.MAX_TITLE_LENGTH},
+    "currency": {"maxLength": events.MAX_CODE_LENGTH},
+    "country": {"maxLength": events.MAX_CODE_LENGTH},
     "category": {"maxItems": events.MAX_PATH_DEPTH},
+    "group_id": {"maxLength": events.MAX_ID_LENGTH},
     "clarity": _GRADE,
     "conciseness": _GRADE,
 }

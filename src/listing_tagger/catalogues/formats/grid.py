@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from listing_tagger.catalogues.cells import as_text
 from listing_tagger.catalogues.columns import Columns
 from listing_tagger.catalogues.formats.table import Cells, Unreadable, unique_names
 from listing_tagger.catalogues.options import FileOptions
+from listing_tagger.serving.decoding.cells import as_text
 
 logger = logging.getLogger(__name__)
 

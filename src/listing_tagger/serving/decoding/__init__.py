@@ -2,6 +2,15 @@
 
 from listing_tagger.serving.decoding.decoder import Decoder
 from listing_tagger.serving.decoding.failures import Reason, RegistryUnavailable, Unusable
+from listing_tagger.serving.decoding.fields import OPTIONAL_FIELDS, FieldReader
 from listing_tagger.serving.decoding.settings import DecodingSettings
 
-__all__ = ["Decoder", "DecodingSettings", "Reason", "RegistryUnavailable", "Unusable"]
+__all__ = [
+    "OPTIONAL_FIELDS",
+    "Decoder",
+    "DecodingSettings",
+    "FieldReader",
+    "Reason",
+    "RegistryUnavailable",
+    "Unusable",
+]

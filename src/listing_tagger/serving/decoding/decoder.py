@@ -1,16 +1,20 @@
 import json
-from typing import Any, Generic, TypeVar
+import logging
+from collections import Counter
+from contextlib import suppress
+from typing import Any, Generic
 
 import msgspec
 
 from listing_tagger.errors import needs_extra
 from listing_tagger.events import Listing
 from listing_tagger.serving.decoding.failures import Reason, Unusable
+from listing_tagger.serving.decoding.fields import Event, FieldReader
 from listing_tagger.serving.decoding.limits import check_nesting, check_size, is_flat_object
 from listing_tagger.serving.decoding.mapping import FieldMapping
 from listing_tagger.serving.decoding.settings import DecodingSettings
 
-Event = TypeVar("Event", bound=Listing)
+logger = logging.getLogger(__name__)
 
 # Schema Registry's serialisers write a zero byte and a four-byte schema id before the payload.
 FRAME_SIZE = 5
@@ -21,10 +25,13 @@ class Decoder(Generic[Event]):
 
     def __init__(self, kind: type[Event], settings: DecodingSettings | None = None) -> None:
         settings = settings or DecodingSettings()
-        self._kind = kind
+        self._reader = FieldReader(kind)
+        self._logged: set[str] = set()
         self._mapping = FieldMapping(settings.field) if settings.field else None
         # Not strict, so that a price may be written "9.50".
         self._parse = msgspec.json.Decoder(kind, strict=False).decode
+        # A label's category may be written in more ways than msgspec knows.
+        self._direct = kind is Listing and not self._mapping
         self._registry = None
         if settings.schema_registry_url:
             with needs_extra("registry", "Reading from a Schema Registry"):
@@ -33,7 +40,7 @@ class Decoder(Generic[Event]):
 
     def decode(self, record: bytes) -> Event:
         """Raises Unusable if the record holds no event, and RegistryUnavailable to be retried."""
-        if not self._mapping and is_flat_object(record):
+        if self._direct and is_flat_object(record):
             try:
                 return self._parse(record)
             except ValueError:
@@ -43,10 +50,19 @@ class Decoder(Generic[Event]):
             if len(record) > FRAME_SIZE and record[0] == 0:
                 return self._from_frame(record)
             return self._from_json(record)
-        except msgspec.ValidationError as error:
-            raise Unusable(Reason.INVALID_FIELD, str(error)) from None
-        except ValueError as error:
+        except (UnicodeError, json.JSONDecodeError) as error:
             raise Unusable(Reason.MALFORMED, str(error)) from None
+        except ValueError as error:
+            raise Unusable(Reason.INVALID_FIELD, str(error)) from None
+
+    def take_unread(self) -> Counter[str]:
+        """How often each optional field was left unread since the last call."""
+        unread, self._reader.unread = self._reader.unread, Counter()
+        for field in unread.keys() - self._logged:
+            self._logged.add(field)
+            cause = self._reader.causes[field]
+            logger.warning("A listing is tagged without its %s, as others may be: %s", field, cause)
+        return unread
 
     def _from_frame(self, record: bytes) -> Event:
         schema_id, payload = int.from_bytes(record[1:FRAME_SIZE]), record[FRAME_SIZE:]
@@ -61,19 +77,21 @@ class Decoder(Generic[Event]):
 
     def _from_json(self, text: bytes) -> Event:
         check_nesting(text)
-        try:
-            return self._from_standard_json(text)
-        except msgspec.ValidationError:
-            raise
-        except msgspec.DecodeError:
-            # Python producers write NaN, and Windows ones a byte-order mark. Encoding again
-            # turns NaN into null, and still refuses a lone surrogate.
-            standard = msgspec.json.encode(json.loads(text.decode("utf-8-sig")))
-            return self._from_standard_json(standard)
-
-    def _from_standard_json(self, text: bytes) -> Event:
-        return self._from_fields(msgspec.json.decode(text)) if self._mapping else self._parse(text)
+        if self._direct:
+            with suppress(ValueError):
+                return self._parse(text)
+        return self._from_fields(_parse_json(text))
 
     def _from_fields(self, event: Any) -> Event:
-        fields = self._mapping.apply(event) if self._mapping else event
-        return msgspec.convert(fields, self._kind, strict=False)
+        if not isinstance(event, dict):
+            raise ValueError("the record is not an object with an id and a title")
+        return self._reader.read(self._mapping.apply(event) if self._mapping else event)
+
+
+def _parse_json(text: bytes) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except ValueError:
+        # Producers write NaN, a byte-order mark, half an emoji or a number of any length. Each is
+        # let through here, so that it counts only against the field that holds it.
+        return json.loads(text.decode("utf-8-sig", "surrogateescape"), parse_int=str)

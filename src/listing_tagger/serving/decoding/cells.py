@@ -1,10 +1,11 @@
-"""A cell's value as a field's. Each function raises ValueError for one that it cannot read."""
+"""One value from a file, an event or Python. Each function raises ValueError for a bad one."""
 
 import ast
 import html
 import json
 import re
 from contextlib import suppress
+from enum import Enum
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +15,8 @@ from listing_tagger.events import CategoryPath, parse_path
 MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "\\n"}
 MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 
+MAX_PARTS = 10_000
+
 _GRADES = dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y"), 1) | dict.fromkeys(
     ("0", "0.0", "0,0", "false", "f", "no", "n"), 0
 )
@@ -21,32 +24,52 @@ _ID_AS_FORMULA = re.compile(r'="(.*)"')
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d\d")
 
 
+def plain(value: Any) -> Any:
+    """As one of Python's own types, with None for each library's kind of missing value."""
+    if hasattr(value, "tolist"):  # NumPy's scalars and arrays
+        value = value.tolist()
+    if isinstance(value, Enum):
+        value = value.value
+    if isinstance(value, float):
+        return None if value != value else value
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    return list(value) if isinstance(value, tuple) else value
+
+
 def as_text(value: Any) -> Any:
     """Lists and objects are left as they are."""
-    if value is None or isinstance(value, str | list | dict):
+    if type(value) is str or (value := plain(value)) is None or isinstance(value, list | dict):
         return value
     if isinstance(value, float):
-        # A sheet holds 17 as 17.0, and pandas holds a missing text as NaN.
-        return None if value != value else str(value).removesuffix(".0")
+        return str(value).removesuffix(".0")  # A sheet holds 17 as 17.0.
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def text(value: Any, field: str) -> str | None:
-    if type(value) is str or value is None:
-        return value or None
-    if isinstance(value, list | dict):
-        raise ValueError(f"{field} must be text, not a list or an object")
-    return as_text(value)
-
-
-def code(value: Any, field: str) -> str | None:
-    return None if value is None else (text(value, field) or "").strip() or None
+def text(value: Any, field: str, joiner: str | None = None) -> str | None:
+    """A number counts as its text. With a `joiner`, so does a list of texts."""
+    if type(value) is not str:
+        value = plain(value)
+        if joiner and isinstance(value, list) and len(value) <= MAX_PARTS:
+            return joiner.join(filter(None, (text(part, field) for part in value)))
+        if isinstance(value, list | dict | bool):
+            kind = {list: "a list", bool: "true or false"}.get(type(value), "an object")
+            raise ValueError(f"{field} must be text, not {kind}")
+        if (value := as_text(value)) is None:
+            return None
+    if not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise UnicodeError(f"{field} is not UTF-8, or has a lone surrogate") from None
+    return value
 
 
 def listing_id(value: Any) -> str | None:
+    """An id from a file, where a spreadsheet may have altered it."""
     if type(value) is str and value.isalnum():
         return value
-    found = code(value, "id") or ""
+    found = (text(value, "id") or "").strip()
     if found.startswith("=") and (quoted := _ID_AS_FORMULA.fullmatch(found)):
         return quoted[1]  # ="007" is how an export keeps Excel from dropping the zeros.
     if "+" in found and _ROUNDED_ID.fullmatch(found):
@@ -55,7 +78,7 @@ def listing_id(value: Any) -> str | None:
 
 
 def grade(value: Any, field: str) -> int | None:
-    word = str(value).strip().lower()
+    word = str(plain(value)).strip().lower()
     if word in MISSING:
         return None
     if word not in _GRADES:
@@ -65,9 +88,9 @@ def grade(value: Any, field: str) -> int | None:
 
 def category(values: list[Any]) -> CategoryPath | None:
     """From one cell that holds the whole path, or from a cell for each level."""
-    if len(values) == 1 and not isinstance(values[0], list):
-        return _whole_path(text(values[0], "category") or "")
-    levels = values[0] if len(values) == 1 else values
+    levels = plain(values[0]) if len(values) == 1 else values
+    if not isinstance(levels, list):
+        return _whole_path(text(levels, "category") or "")
     return _path_of_levels(tuple(text(level, "category") or "" for level in levels))
 
 
