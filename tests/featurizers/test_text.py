@@ -1,8 +1,11 @@
+import sys
+import unicodedata
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from listing_tagger.featurizers.text import tokenize
+from listing_tagger.featurizers.text import normalise, tokenize
 
 
 def words_of(*texts, **options):
@@ -27,6 +30,8 @@ def words_of(*texts, **options):
         ("हिन्दी किताब", ["हिन्दी", "किताब"]),
         ("苹果手机壳iPhone 猫", ["苹果", "果手", "手机", "机壳", "iphone", "猫"]),
         ("nul\x00byte \ud800 lone", ["nul", "byte", "lone"]),
+        pytest.param("a &#" + "9" * 4400 + "; b", ["a", "b"], id="huge entity"),
+        pytest.param("caf&#" + "0" * 4400 + "233;", ["café"], id="padded entity"),
         ("", []),
         (None, []),
     ],
@@ -49,3 +54,20 @@ def test_equal_words_and_only_those_share_a_hash():
 @given(st.lists(st.text("ab <>/!&;style手机\n"), max_size=5))
 def test_a_text_reads_the_same_whatever_its_neighbours(texts):
     assert words_of(*texts) == [words_of(text)[0] for text in texts]
+
+
+def test_no_run_of_marks_is_sorted_whole():
+    decomposed = ((c, unicodedata.normalize("NFKD", c)) for c in map(chr, range(sys.maxunicode)))
+    for mark in (c for c, parts in decomposed if unicodedata.combining(parts[0])):
+        runs = normalise("a" + (mark + "\u0316") * 150).split("\N{WORD JOINER}")
+        assert max(map(len, runs)) < 64
+
+
+@pytest.mark.parametrize("length", [10, 5_000, 200_000])
+def test_normalising_at_most_doubles_a_text(length):
+    assert len(normalise("\ufdfa" * length)) == 2 * length + 64
+
+
+@pytest.mark.parametrize("phrase", ["Cafe\u0301 ½ ﬁ™ ", "ｶﾞｷﾞ、手机2", "น้ำดื่ม ", "\u1112\u1161\u11ab "])
+def test_a_long_text_normalises_as_unicode_says(phrase):
+    assert normalise(phrase * 3_000) == unicodedata.normalize("NFKC", phrase * 3_000)

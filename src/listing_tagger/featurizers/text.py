@@ -1,6 +1,7 @@
 """The one text path for training and serving: markup out, Unicode normalised, words hashed."""
 
 import html
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
@@ -24,6 +25,13 @@ _UNSPACED_BLOCKS = (
     (0x3400, 0xA000),  # Han
 )
 _LONGEST_TAG = 2_000
+# Python refuses to read a number of thousands of digits, and eight are past Unicode's end already.
+_LONG_ENTITY = re.compile(r"&#(?=[0-9]{9})0*([0-9]{1,8})[0-9]*")
+# Every character that can become a combining mark is in this class, along with harmless symbols.
+_PILE_OF_MARKS = re.compile(r"[^\0-\u02ff](?:[^\w\0-\u02ff]|[\uff9e\uff9f]){30}")
+# Text that is parted before an ASCII character normalises as it would whole.
+_PIECE = re.compile(r".{1,2000}(?=[\0-\x7f]|\Z)|.{2000}", re.DOTALL)
+_SHORT_TEXT = 200
 _A, _Z, _OPEN, _CLOSE, _SLASH, _BANG, _QUESTION, _BLANK = b"az<>/!? "
 _STYLE, _SCRIPT, _END_OF_CODE = (np.array(list(word)) for word in (b"style", b"script", b"</s"))
 
@@ -50,12 +58,31 @@ class Characters(NamedTuple):
     rows: np.ndarray
 
 
+def unescape(text: str) -> str:
+    """Resolves HTML entities. Unlike `html.unescape`, it never raises."""
+    return html.unescape(_LONG_ENTITY.sub(r"&#\1", text) if "&#" in text else text)
+
+
 def normalise(text: str) -> str:
-    """Resolves entities and applies NFKC. Tags are left to `tokenize`."""
+    """Resolves entities and applies NFKC, in linear time. Tags are left to `tokenize`.
+
+    NFKC can turn one character into 18, so the result is cut at twice the text's length plus 64.
+    """
     if "&" in text:
         # A no-break space would become a space anyway, but takes the text off NFKC's quick path.
-        text = html.unescape(text.replace("&nbsp;", " "))
-    return unicodedata.normalize("NFKC", text)
+        text = unescape(text.replace("&nbsp;", " "))
+    if text.isascii():
+        return text
+    longest = 2 * len(text) + 64
+    if len(text) <= _SHORT_TEXT:
+        return unicodedata.normalize("NFKC", text)[:longest]
+    # NFKC sorts a run of marks in quadratic time. As in Unicode's stream-safe format, an invisible
+    # character breaks up runs that are longer than any language needs.
+    text, normal = _PILE_OF_MARKS.sub("\\g<0>\N{WORD JOINER}", text), ""
+    for piece in _PIECE.findall(text):
+        if len(normal) < longest:
+            normal += unicodedata.normalize("NFKC", piece)
+    return normal[:longest]
 
 
 def characters(texts: Sequence[str]) -> Characters:
