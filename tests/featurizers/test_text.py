@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from listing_tagger.featurizers.text import normalise, tokenize
+from listing_tagger.featurizers.text import characters, locate, normalise, tokenize
 
 
 def words_of(*texts, **options):
@@ -44,6 +44,13 @@ def test_punctuation_can_join_words_instead_of_splitting_them():
     assert words_of("7g/0.24oz pot", join_at_punctuation=True) == [["7g024oz", "pot"]]
 
 
+def test_each_letter_is_located_in_its_text():
+    texts = ["<b>Men's</b> mug", "", "'a' 手机壳"]
+    tokens, offsets = locate(characters(texts))
+    assert tokens.hashes.tolist() == tokenize(texts).hashes.tolist()
+    assert offsets.tolist() == [3, 4, 5, 7, 13, 14, 15, 17, 20, 21, 21, 22]
+
+
 def test_equal_words_and_only_those_share_a_hash():
     hashes = tokenize(["Mouse mouse", "MOUSE mouses esuom"]).hashes.tolist()
     assert len(set(hashes[:3])) == 1
@@ -59,7 +66,7 @@ def test_a_text_reads_the_same_whatever_its_neighbours(texts):
 def test_no_run_of_marks_is_sorted_whole():
     decomposed = ((c, unicodedata.normalize("NFKD", c)) for c in map(chr, range(sys.maxunicode)))
     for mark in (c for c, parts in decomposed if unicodedata.combining(parts[0])):
-        runs = normalise("a" + (mark + "\u0316") * 150).split("\N{WORD JOINER}")
+        runs = normalise("a" + (mark + "\u0316\u0301\u0316") * 75).split("\N{WORD JOINER}")
         assert max(map(len, runs)) < 64
 
 
@@ -68,6 +75,8 @@ def test_normalising_at_most_doubles_a_text(length):
     assert len(normalise("\ufdfa" * length)) == 2 * length + 64
 
 
-@pytest.mark.parametrize("phrase", ["Cafe\u0301 ½ ﬁ™ ", "ｶﾞｷﾞ、手机2", "น้ำดื่ม ", "\u1112\u1161\u11ab "])
+@pytest.mark.parametrize(
+    "phrase", ["Cafe\u0301 ½ ﬁ™ ", "ｶﾞｷﾞ、手机2", "น้ำดื่ม ", "\u1112\u1161\u11ab "]
+)
 def test_a_long_text_normalises_as_unicode_says(phrase):
     assert normalise(phrase * 3_000) == unicodedata.normalize("NFKC", phrase * 3_000)

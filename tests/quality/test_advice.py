@@ -116,6 +116,7 @@ def test_a_listings_own_brand_is_never_a_fault():
     assert len(advice(title)[0]) == 3
     assert advice(title, brand="Hot Sale Protable!") == ([], None)
     assert advice("Best Price Mattress, Twin", brand="Best Price Mattress Inc.") == ([], None)
+    assert advice("Hot Sale™ Oak Table", brand="Hot Sale™") == ([], None)
 
 
 FACTS = ["Johnson & Johnson", "2 x 2 m", "Bora Bora", "XR-200b", "1.5L", "Best Mouse Co", "HP"]

@@ -71,10 +71,10 @@ def test_words_are_counted_by_their_similarity_to_an_earlier_one():
     vectors = np.array([[1, 0], [0, 1], [0.8, 0.6]], np.float32)
     numbers, repeats = np.arange(3, dtype=np.int32), np.zeros(3, np.int32)
     thresholds = np.array([0.7, 0.9], np.float32)
-    table, likeness = meaning.word_similarity(
+    table, similarities = meaning.word_similarity(
         words_of("sofa kettle settee"), numbers, repeats, vectors, thresholds
     )
-    assert likeness == pytest.approx([0, 0, 0.8])
+    assert similarities == pytest.approx([0, 0, 0.8])
     assert table[0, :4] == pytest.approx([1, 0, 1 / 3, 0])
 
 

@@ -1,6 +1,6 @@
 """Where each word stands in a title as its seller typed it, and what stands between words.
 
-`tokenize` reads normalised text, in which "m²" is "m2", so its words cannot be cut from a title.
+The models read normalised text, in which "m²" is "m2", so their words cannot be cut from a title.
 """
 
 from typing import NamedTuple
@@ -10,15 +10,13 @@ import numpy as np
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.text import (
     DIGIT,
-    HASH_SEED,
-    IGNORED,
     LETTER,
     SPACE,
     Characters,
     Tokens,
     character_tables,
+    locate,
     markup_end,
-    mix,
 )
 from listing_tagger.parts import Array
 
@@ -47,8 +45,8 @@ class Layout(NamedTuple):
 
 
 def lay_out(titles: Characters) -> tuple[Tokens, Layout]:
-    tokens, layout = _scan(*titles, *character_tables())
-    return Tokens(*tokens), Layout(*layout)
+    tokens, offsets = locate(titles)
+    return tokens, Layout(*_lay_out(titles.points, tokens, offsets, character_tables()[0]))
 
 
 @compiled
@@ -71,39 +69,16 @@ def past_markup(points: Array, at: int, end: int, kinds: Array) -> int:
 
 
 @compiled
-def _scan(points: Array, bounds: Array, kinds: Array, lower: Array) -> tuple[tuple, tuple]:
-    most = len(points) + 1
-    letters, hashes = np.empty(most, np.uint32), np.empty(most, np.uint64)
-    starts, begins, ends = (
-        np.empty(most, np.int64),
-        np.empty(most, np.int64),
-        np.empty(most, np.int64),
-    )
-    gaps, capitals = np.empty(most, np.int32), np.empty(most, np.int32)
-    rows = np.zeros(len(bounds), np.int64)
-    starts[0] = size = count = 0
-    for title in range(len(bounds) - 1):
-        at, end, gap = bounds[title], bounds[title + 1], BLANK
-        while at < end:
-            kind = kind_at(points, at, kinds)
-            if kind == SPACE:
-                gap |= BLANK
-                at += 1
-            elif kind < LETTER:
-                gap |= _GAP_BITS[min(points[at], 127)]
-                at = max(at + 1, past_markup(points, at, end, kinds))
-            else:
-                state, capital_count, begins[count] = HASH_SEED, 0, at
-                while at < end and kind_at(points, at, kinds) >= IGNORED:
-                    if kind_at(points, at, kinds) != IGNORED:
-                        letter = lower[points[at]] if points[at] < len(lower) else points[at]
-                        letters[size], state, ends[count] = letter, mix(state, letter), at + 1
-                        capital_count += letter != points[at]
-                        size += 1
-                    at += 1
-                hashes[count], gaps[count], capitals[count] = state, gap, capital_count
-                count += 1
-                starts[count], at, gap = size, ends[count - 1], 0
-        rows[title + 1] = count
-    tokens = letters[:size], starts[: count + 1], hashes[:count], rows
-    return tokens, (begins[:count], ends[:count], gaps[:count], capitals[:count])
+def _lay_out(points: Array, tokens: Tokens, offsets: Array, kinds: Array) -> tuple:
+    begins, ends = offsets[tokens.starts[:-1]], offsets[tokens.starts[1:] - 1] + 1
+    gaps, capitals = np.zeros((2, len(begins)), np.int32)
+    for title in range(len(tokens.rows) - 1):
+        for word in range(tokens.rows[title], tokens.rows[title + 1]):
+            is_first = word == tokens.rows[title]
+            gaps[word] = BLANK * is_first
+            for at in range(begins[word] if is_first else ends[word - 1], begins[word]):
+                is_blank = kind_at(points, at, kinds) == SPACE
+                gaps[word] |= BLANK if is_blank else _GAP_BITS[min(points[at], 127)]
+            for at in range(tokens.starts[word], tokens.starts[word + 1]):
+                capitals[word] += tokens.letters[at] != points[offsets[at]]
+    return begins, ends, gaps, capitals

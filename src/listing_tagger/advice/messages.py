@@ -9,7 +9,7 @@ from listing_tagger.advice.mending import mended
 from listing_tagger.advice.rules import LOST_CHARACTER, IssueCode, TitleRules
 from listing_tagger.events import Issue
 from listing_tagger.featurizers.batch import Batch
-from listing_tagger.featurizers.text import character_tables, characters
+from listing_tagger.featurizers.text import character_tables, characters, tokenize
 from listing_tagger.featurizers.title.repetition import earlier_mentions
 from listing_tagger.featurizers.title.words import Lexicon
 
@@ -53,7 +53,9 @@ def _findings(
     text = characters(titles)
     tokens, layout = lay_out(text)
     words = lexicon.annotate(tokens, rules.glossary)
-    wording.mark_brands(words, batch.brands)
+    typed_brands = characters([listing.brand or "" for listing in batch.listings])
+    for brands in (batch.brands, tokenize(typed_brands)):
+        wording.mark_brands(words, brands)
     # At most five findings for a word, one for a character, and one for the title.
     found = findings.Findings.with_room(5 * len(words.hashes) + len(text.points) + len(titles))
     mentions = earlier_mentions(words)

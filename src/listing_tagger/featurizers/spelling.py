@@ -9,8 +9,8 @@ from listing_tagger.featurizers.kinds import SPELLING
 from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix
 from listing_tagger.parts import Array
 
-_SHORTEST_GRAM, _LONGEST_GRAM, _SPELLED_LETTERS = 3, 5, 20
-_GRAM_SIZES = _LONGEST_GRAM - _SHORTEST_GRAM + 1
+_LONGEST_GRAM, _MOST_LETTERS = 5, 20
+MOST_GRAMS = _LONGEST_GRAM * (_MOST_LETTERS + 1)
 _RECOGNISED_SHARE = 0.5
 
 
@@ -28,47 +28,45 @@ class Spellings(NamedTuple):
 
 
 @compiled
-def copy_with_edges(letters: Array, starts: Array, word: int, most: int, padded: Array) -> int:
-    """Puts a word's first letters between two zeros in `padded`, and returns how many they are."""
-    length = min(starts[word + 1] - starts[word], most)
-    for at in range(length):
-        padded[at + 1] = letters[starts[word] + at]
-    padded[0] = padded[length + 1] = 0
-    return length
+def hash_grams(letters: Array, start: int, end: int, shortest: int, hashes: Array) -> int:
+    """Puts the hashes of a word's n-grams in `hashes`, and returns how many they are.
+
+    The word is `letters[start:end]`, and a zero stands for each of its two edges.
+    """
+    end, count = min(end, start + _MOST_LETTERS), 0
+    for first in range(start - 1, end):
+        state = HASH_SEED
+        for at in range(first, min(first + _LONGEST_GRAM, end + 1)):
+            state = hashes[np.uint64(count)] = mix(state, letters[at] if start <= at < end else 0)
+            count += at + 1 - first >= shortest
+    return count
 
 
 @compiled
 def gram_keys(texts: Tokens, words: Array) -> tuple[Array, Array]:
-    """The keys of these words' n-grams, edges included, and where each word's keys start."""
-    keys = np.empty(_GRAM_SIZES * _SPELLED_LETTERS * len(words), np.uint64)
-    rows, count = np.zeros(len(words) + 1, np.int64), 0
-    padded = np.zeros(_SPELLED_LETTERS + _LONGEST_GRAM, np.uint32)
+    """The keys of these words' 3- to 5-grams, and where each word's keys start."""
+    keys, rows = np.empty(MOST_GRAMS * len(words), np.uint64), np.zeros(len(words) + 1, np.int64)
     for index, word in enumerate(words):
-        length = copy_with_edges(texts.letters, texts.starts, word, _SPELLED_LETTERS, padded)
-        for start in range(length + 3 - _SHORTEST_GRAM):
-            state = HASH_SEED
-            for size in range(1, _LONGEST_GRAM + 1):
-                state = mix(state, padded[start + size - 1])
-                if size >= _SHORTEST_GRAM:
-                    keys[count] = mix(state, SPELLING)
-                    count += start + size <= length + 2
-        rows[index + 1] = count
-    return keys[:count], rows
+        start, end = texts.starts[word], texts.starts[word + 1]
+        rows[index + 1] = rows[index] + hash_grams(
+            texts.letters, start, end, 3, keys[rows[index] :]
+        )
+    for at in range(rows[-1]):
+        keys[at] = mix(keys[at], SPELLING)
+    return keys[: rows[-1]], rows
 
 
 @compiled
-def weigh_grams(
-    numbers: Array, gram_rows: Array, rarities: Array
-) -> tuple[Array, Array, Array, Array]:
-    """The fields of `Spellings`, from each n-gram's term or -1, and its rarity."""
+def weigh_grams(numbers: Array, gram_rows: Array, idfs: Array) -> tuple[Array, Array, Array, Array]:
+    """The fields of `Spellings`, from each n-gram's term or -1, and its idf."""
     weights, terms = np.empty(len(numbers), np.float32), np.empty(len(numbers), np.int32)
     rows, recognised = np.zeros_like(gram_rows), np.empty(len(gram_rows) - 1, np.bool_)
     count = 0
     for word in range(len(recognised)):
         squares = 0.0
         for at in range(gram_rows[word], gram_rows[word + 1]):
-            terms[count], weights[count] = numbers[at], rarities[at]
-            squares += rarities[at] ** 2
+            terms[count], weights[count] = numbers[at], idfs[at]
+            squares += idfs[at] ** 2
             count += numbers[at] >= 0
         for at in range(rows[word], count):
             weights[at] /= np.sqrt(squares)

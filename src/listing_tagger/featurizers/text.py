@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.parts import Array
 
 SPACE, PUNCTUATION, IGNORED, LETTER, DIGIT, UNSPACED = range(6)
 
@@ -31,7 +32,7 @@ _LONG_ENTITY = re.compile(r"&#(?=[0-9]{9})0*([0-9]{1,8})[0-9]*")
 _PILE_OF_MARKS = re.compile(r"[^\0-\u02ff](?:[^\w\0-\u02ff]|[\uff9e\uff9f]){30}")
 # Text that is parted before an ASCII character normalises as it would whole.
 _PIECE = re.compile(r".{1,2000}(?=[\0-\x7f]|\Z)|.{2000}", re.DOTALL)
-_SHORT_TEXT = 200
+_FEW_CHARACTERS = 200
 _A, _Z, _OPEN, _CLOSE, _SLASH, _BANG, _QUESTION, _BLANK = b"az<>/!? "
 _STYLE, _SCRIPT, _END_OF_CODE = (np.array(list(word)) for word in (b"style", b"script", b"</s"))
 
@@ -39,12 +40,12 @@ _STYLE, _SCRIPT, _END_OF_CODE = (np.array(list(word)) for word in (b"style", b"s
 class Tokens(NamedTuple):
     """The words of a batch of texts."""
 
-    letters: np.ndarray
+    letters: Array
     """Lower-cased code points: word `w` is `letters[starts[w]:starts[w + 1]]`."""
-    starts: np.ndarray
-    hashes: np.ndarray
+    starts: Array
+    hashes: Array
     """A 64-bit hash of each word."""
-    rows: np.ndarray
+    rows: Array
     """Text `i` holds the words `rows[i]` to `rows[i + 1]`."""
 
     def word(self, index: int) -> str:
@@ -54,8 +55,8 @@ class Tokens(NamedTuple):
 class Characters(NamedTuple):
     """A batch of texts as code points: text `i` is `points[rows[i]:rows[i + 1]]`."""
 
-    points: np.ndarray
-    rows: np.ndarray
+    points: Array
+    rows: Array
 
 
 def unescape(text: str) -> str:
@@ -74,8 +75,10 @@ def normalise(text: str) -> str:
     if text.isascii():
         return text
     longest = 2 * len(text) + 64
-    if len(text) <= _SHORT_TEXT:
+    if len(text) <= _FEW_CHARACTERS or len(text) - _ascii_count(text) <= _FEW_CHARACTERS:
         return unicodedata.normalize("NFKC", text)[:longest]
+    if unicodedata.is_normalized("NFKC", text):
+        return text
     # NFKC sorts a run of marks in quadratic time. As in Unicode's stream-safe format, an invisible
     # character breaks up runs that are longer than any language needs.
     text, normal = _PILE_OF_MARKS.sub("\\g<0>\N{WORD JOINER}", text), ""
@@ -83,6 +86,10 @@ def normalise(text: str) -> str:
         if len(normal) < longest:
             normal += unicodedata.normalize("NFKC", piece)
     return normal[:longest]
+
+
+def _ascii_count(text: str) -> int:
+    return len(text.encode("ascii", "ignore"))
 
 
 def characters(texts: Sequence[str]) -> Characters:
@@ -100,17 +107,23 @@ def normalised_characters(texts: Sequence[str | None]) -> Characters:
 def tokenize(
     texts: Sequence[str | None] | Characters, *, join_at_punctuation: bool = False
 ) -> Tokens:
-    """Splits texts into lower-cased words. `Characters` must be normalised already.
+    """Splits texts into lower-cased words. Strings are normalised first, and `Characters` are not.
 
     Scripts written without spaces give overlapping pairs of characters. With
     `join_at_punctuation`, "7g/0.24oz" is the one word "7g024oz".
     """
     points, rows = texts if isinstance(texts, Characters) else normalised_characters(texts)
-    return Tokens(*_scan(points, rows, *character_tables(), join_at_punctuation))
+    return Tokens(*_scan(points, rows, *character_tables(), join_at_punctuation, False)[:4])
+
+
+def locate(texts: Characters) -> tuple[Tokens, Array]:
+    """The words that `tokenize` finds, and the offset of each letter in `texts.points`."""
+    *tokens, offsets = _scan(*texts, *character_tables(), False, True)
+    return Tokens(*tokens), offsets
 
 
 @cache
-def character_tables() -> tuple[np.ndarray, np.ndarray]:
+def character_tables() -> tuple[Array, Array]:
     """The kind of each code point, and its lower case."""
     every = np.arange(_TABLE_SIZE, dtype=np.uint32)
     glyphs = every.view("<U1")
@@ -141,7 +154,7 @@ def mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 
 @compiled
-def _spells(points: np.ndarray, at: int, end: int, word: np.ndarray) -> bool:
+def _spells(points: Array, at: int, end: int, word: Array) -> bool:
     if at + len(word) > end:
         return False
     for offset in range(len(word)):  # noqa: SIM110 (numba has no generator expressions)
@@ -151,7 +164,7 @@ def _spells(points: np.ndarray, at: int, end: int, word: np.ndarray) -> bool:
 
 
 @compiled
-def markup_end(points: np.ndarray, at: int, end: int) -> int:
+def markup_end(points: Array, at: int, end: int) -> int:
     """Where the tag that opens at `at` ends, or `at` itself if that "<" is plain text."""
     if at + 1 >= end:
         return at
@@ -173,9 +186,10 @@ def markup_end(points: np.ndarray, at: int, end: int) -> int:
 
 @compiled
 def _scan(
-    points: np.ndarray, bounds: np.ndarray, kinds: np.ndarray, lower: np.ndarray, join: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    points: Array, bounds: Array, kinds: Array, lower: Array, join: bool, with_offsets: bool
+) -> tuple[Array, Array, Array, Array, Array]:
     letters = np.empty(2 * len(points), np.uint32)
+    offsets = np.empty(len(letters) * with_offsets, np.int64)
     starts = np.empty(len(points) + 1, np.int64)
     hashes = np.empty(len(points), np.uint64)
     rows = np.zeros(len(bounds), np.int64)
@@ -192,6 +206,8 @@ def _scan(
                     break
                 if LETTER <= kinds[point] <= DIGIT:
                     letters[np.uint64(size)] = lower[point]
+                    if with_offsets:
+                        offsets[np.uint64(size)] = at
                     state = mix(state, lower[point])
                     size += 1
                 elif (kinds[point] <= last_separator) & (point != _OPEN):
@@ -219,12 +235,16 @@ def _scan(
                 state = HASH_SEED
                 if pair_is_full and kind == UNSPACED:
                     letters[size] = letters[size - 1]
+                    if with_offsets:
+                        offsets[size] = offsets[size - 1]
                     state = mix(state, letters[size])
                     size += 1
             if kind >= LETTER:
                 letters[size] = lower[point] if point < _TABLE_SIZE else point
+                if with_offsets:
+                    offsets[size] = at - 1
                 state = mix(state, letters[size])
                 size += 1
                 unspaced = kind == UNSPACED
         rows[text + 1] = count
-    return letters[:size], starts[: count + 1], hashes[:count], rows
+    return letters[:size], starts[: count + 1], hashes[:count], rows, offsets[:size]

@@ -25,7 +25,7 @@ class Signs(NamedTuple):
     repeats: Array
     restatements: Array
     echoes: Array
-    likeness: Array
+    similarities: Array
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ class TitleFeatures:
         # Unit vectors have tiny components, which would drown among the marks.
         vectors[is_known] = self.word_vectors[self.numbers[is_known]] * _VECTOR_LENGTH
         if marked:
-            repeats, restatements, echoes, likeness = self.signs
-            signs = repeats.clip(max=3), restatements.clip(max=3), echoes / 4, 2 * likeness
+            repeats, restatements, echoes, similarities = self.signs
+            signs = repeats.clip(max=3), restatements.clip(max=3), echoes / 4, 2 * similarities
             kinds = self.words.kinds[:, None] >> np.arange(counts.KIND_COUNT) & 1
             vectors = np.column_stack([vectors, *signs, self.words.digits > 0, kinds])
         return vectors[kept].astype(np.float32), sizes.clip(max=length)
@@ -126,7 +126,7 @@ class TitleFeaturizer(Part):
         rows, numbers = words.rows, known.vocabulary.numbers(words.hashes)
         repeats, restatements = repetition.earlier_mentions(words)
         by_characters, echoes = repetition.character_repetition(words, repeats)
-        by_meaning, likeness = meaning.word_similarity(
+        by_meaning, similarities = meaning.word_similarity(
             words, numbers, repeats, known.vectors, self.thresholds
         )
         titles = meaning.summed_vectors(numbers, rows, known.vectors)
@@ -147,5 +147,5 @@ class TitleFeaturizer(Part):
             *self.style.columns(batch),
         ]
         table = np.concatenate(families, axis=1)
-        signs = Signs(repeats, restatements, echoes, likeness)
+        signs = Signs(repeats, restatements, echoes, similarities)
         return TitleFeatures(table, titles, words, signs, numbers, known.vectors)

@@ -40,10 +40,10 @@ def word_similarity(
 ) -> tuple[Array, Array]:
     """How many words are as similar to an earlier one as each threshold, and how similar.
 
-    Also gives each word's likeness: its greatest similarity to an earlier, different word.
+    Also gives each word's greatest similarity to an earlier, different word.
     """
     table = np.zeros((len(words.rows) - 1, 2 * len(thresholds) + 7), np.float32)
-    likeness = np.zeros(len(numbers), np.float32)
+    similarities = np.zeros(len(numbers), np.float32)
     compared = np.empty(_MOST_WORDS, np.int64)
     for title in range(len(table)):
         row, count = table[title], 0
@@ -62,7 +62,7 @@ def word_similarity(
                 closest_apart = max(closest_apart, similarity * (word - other > 2))
                 both_nouns = words.kinds[word] & words.kinds[other] & NOUN > 0
                 closest_noun = max(closest_noun, similarity * both_nouns)
-            compared[count], likeness[word] = word, closest
+            compared[count], similarities[word] = word, closest
             count += 1
             for index in range(len(thresholds)):
                 row[index] += closest > thresholds[index]
@@ -74,7 +74,7 @@ def word_similarity(
             row[len(thresholds) + index] = row[index] / max(count, 1)
         mean = total / max(count * (count - 1) / 2, 1)
         put(row[2 * len(thresholds) :], (best, second, third, mean, apart, nouns, noun_total))
-    return table, likeness
+    return table, similarities
 
 
 @compiled

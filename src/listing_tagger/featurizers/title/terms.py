@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.spelling import copy_with_edges
+from listing_tagger.featurizers.spelling import MOST_GRAMS, hash_grams
 from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix
 from listing_tagger.featurizers.title.words import Words
 from listing_tagger.parts import Array
 
 TERM_COUNT = 1 << 16
-_MOST_LETTERS = 20
-_LONGEST_GRAM = 5
 _REPEATED, _SENSE, _RESTATED, _KINDS = range(4)
 
 
@@ -59,17 +57,12 @@ def character_terms(words: Tokens | Words, chosen: Array, rows: Array) -> tuple[
 
     Row `i` is of the words `chosen[rows[i]:rows[i + 1]]`.
     """
-    terms = np.empty(_LONGEST_GRAM * (_MOST_LETTERS + 1) * len(chosen), np.uint16)
+    terms, hashes = np.empty(MOST_GRAMS * len(chosen), np.uint16), np.empty(MOST_GRAMS, np.uint64)
     ends, count = np.zeros(len(chosen) + 1, np.int64), 0
-    padded = np.zeros(_MOST_LETTERS + 1 + _LONGEST_GRAM, np.uint32)
     for index, word in enumerate(chosen):
-        length = copy_with_edges(words.letters, words.starts, word, _MOST_LETTERS, padded)
-        for start in range(length + 1):
-            state = HASH_SEED
-            # Writing every size and keeping those that fit is faster than testing for the edge.
-            for extra in range(_LONGEST_GRAM):
-                state = mix(state, padded[start + extra])
-                terms[np.uint64(count + extra)] = _bucket(state)
-            count += min(_LONGEST_GRAM, length + 2 - start)
+        start, end = words.starts[word], words.starts[word + 1]
+        for at in range(hash_grams(words.letters, start, end, 1, hashes)):
+            terms[np.uint64(count)] = _bucket(hashes[at])
+            count += 1
         ends[index + 1] = count
     return terms[:count], ends[rows]
