@@ -12,15 +12,15 @@ def test_streamed_listings_are_unlabelled_and_held_out_from_training(sample_labe
 
 
 def test_one_whole_department_is_held_back(sample_labels):
-    first, lesson = hold_back(sample_labels)
-    assert {row.category[0] for row in lesson.labels} == {lesson.department}
-    assert lesson.department not in {row.category[0] for row in first}
-    assert len(first) + len(lesson.labels) == len(sample_labels)
+    first, held_back = hold_back(sample_labels)
+    assert {row.category[0] for row in held_back.labels} == {held_back.department}
+    assert held_back.department not in {row.category[0] for row in first}
+    assert len(first) + len(held_back.labels) == len(sample_labels)
 
 
 def test_without_departments_a_tenth_is_held_back():
-    first, lesson = hold_back([Label(str(number), "Mouse", clarity=1) for number in range(100)])
-    assert (len(first), len(lesson.labels), lesson.department) == (90, 10, None)
+    first, held_back = hold_back([Label(str(number), "Mouse", clarity=1) for number in range(100)])
+    assert (len(first), len(held_back.labels), held_back.department) == (90, 10, None)
 
 
 def test_too_few_rows_are_refused(sample_labels):

@@ -1,10 +1,9 @@
 from msgspec.structs import replace
 
 from listing_tagger import Tagger
+from listing_tagger.lifecycle.labels import Withdrawal
+from listing_tagger.lifecycle.retraining import enact, train_candidate
 from listing_tagger.lifecycle.store import Lineage
-from listing_tagger.streams.retraining.candidate import train_candidate
-from listing_tagger.streams.retraining.decision import enact
-from listing_tagger.streams.retraining.labels import Withdrawal
 from tests.retraining.support import CATALOGUE, TOYS, good_labels, shuffled_labels
 
 

@@ -4,10 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from listing_tagger.events import Label
+from listing_tagger.lifecycle.labels import Withdrawal, accumulate, changed
 from listing_tagger.lifecycle.store.spans import Span
-from listing_tagger.streams.retraining.labels import Withdrawal, accumulate, changed
-from listing_tagger.streams.retraining.reminders import Reminders
-from listing_tagger.streams.retraining.settings import Schedule
+from listing_tagger.streams.retraining.triggers import Schedule, Scheduler
 
 MOUSE = Label("1", "Optical mouse", brand="HP", category="Toys", clarity=1, conciseness=0)
 KETTLE = Label("2", "Kettle", category="Home")
@@ -65,17 +64,17 @@ NOON = datetime(2027, 1, 1, 12, tzinfo=UTC)
 
 
 def test_the_schedule_counts_from_the_stores_last_change():
-    reminders = Reminders(Schedule(retrain_every=timedelta(hours=6)), NOON)
-    due = [reminders.due(NOON + timedelta(hours=hours), []) for hours in (5, 7, 8, 13)]
+    scheduler = Scheduler(Schedule(retrain_every=timedelta(hours=6)), NOON)
+    due = [scheduler.due(NOON + timedelta(hours=hours), []) for hours in (5, 7, 8, 13)]
     assert [trigger and trigger.reason for trigger in due] == [None, "schedule", None, "schedule"]
 
 
 def test_the_same_labels_are_not_the_cause_of_two_triggers():
-    reminders = Reminders(Schedule(retrain_after_labels=50), NOON)
-    due = [reminders.due(NOON, [Span("log", 0, end)]) for end in (49, 50, 99, 100)]
+    scheduler = Scheduler(Schedule(retrain_after_labels=50), NOON)
+    due = [scheduler.due(NOON, [Span("log", 0, end)]) for end in (49, 50, 99, 100)]
     assert [trigger and trigger.reason for trigger in due] == [None, "labels", None, "labels"]
 
 
 def test_zero_turns_both_off():
-    reminders = Reminders(Schedule(retrain_every=timedelta(0), retrain_after_labels=0), NOON)
-    assert reminders.due(NOON + timedelta(days=99), [Span("log", 0, 10**6)]) is None
+    scheduler = Scheduler(Schedule(retrain_every=timedelta(0), retrain_after_labels=0), NOON)
+    assert scheduler.due(NOON + timedelta(days=99), [Span("log", 0, 10**6)]) is None

@@ -18,6 +18,7 @@ from confluent_kafka.admin import NewTopic
 
 from listing_tagger.cli.app import main
 from listing_tagger.errors import UserError
+from listing_tagger.lifecycle.retraining import Outcome
 from listing_tagger.lifecycle.store.spans import size
 from listing_tagger.serving.live_model import LiveModel
 from listing_tagger.streams.kafka.clients import connect
@@ -25,10 +26,9 @@ from listing_tagger.streams.kafka.publish import publish
 from listing_tagger.streams.kafka.topics import KEEP_EVERYTHING
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
 from listing_tagger.streams.retraining import retrainer
-from listing_tagger.streams.retraining.decision import Outcome
 from listing_tagger.streams.retraining.inbox import Inbox
 from listing_tagger.streams.retraining.label_topic import LabelTopic
-from listing_tagger.streams.retraining.settings import Schedule
+from listing_tagger.streams.retraining.triggers import Schedule
 from listing_tagger.streams.worker.service import Service
 from tests.retraining.support import CATALOGUE, TOYS, good_labels, is_alive, shuffled_labels
 from tests.support.streams import (

@@ -5,7 +5,7 @@ from cyclopts import Parameter
 from listing_tagger.cli.kafka_options import LOCAL_KAFKA, KafkaOptions
 from listing_tagger.cli.options import Models
 from listing_tagger.streams.monitoring.settings import MetricsSettings
-from listing_tagger.streams.retraining.settings import Schedule
+from listing_tagger.streams.retraining.triggers import Schedule
 
 _DAILY = Schedule()
 _NO_METRICS = MetricsSettings()
@@ -26,11 +26,11 @@ def retrainer(
     listing-tagger retrainer --models models --retrain-every 6h --retrain-after-labels 500
     ```
     """
+    from listing_tagger.lifecycle.retraining import Outcome
     from listing_tagger.serving.live_model import LiveModel
     from listing_tagger.streams.kafka.failures import explained
     from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
     from listing_tagger.streams.monitoring.server import serve_metrics
-    from listing_tagger.streams.retraining.decision import Outcome
     from listing_tagger.streams.retraining.retrainer import Retrainer
     from listing_tagger.streams.worker.supervisor import stop_on_signals
 

@@ -20,7 +20,7 @@ class Material(NamedTuple):
     is_sample: bool
 
 
-class Lesson(NamedTuple):
+class HeldBack(NamedTuple):
     """The labels that are held back for the retraining."""
 
     labels: list[Label]
@@ -44,13 +44,13 @@ def material_from(rows: list[Label]) -> Material:
     return Material(shuffled[count:], listings, False)
 
 
-def hold_back(rows: list[Label]) -> tuple[list[Label], Lesson]:
+def hold_back(rows: list[Label]) -> tuple[list[Label], HeldBack]:
     """The smallest top-level category that is large enough to notice, or else a tenth of all."""
     sizes = Counter(row.category[0] for row in rows if row.category)
     noticeable = [name for name, size in sizes.most_common() if 0.05 <= size / len(rows) <= 0.5]
     if not noticeable:
-        return rows[len(rows) // 10 :], Lesson(rows[: len(rows) // 10], None)
+        return rows[len(rows) // 10 :], HeldBack(rows[: len(rows) // 10], None)
     department = noticeable[-1]
     later = [row for row in rows if row.category and row.category[0] == department]
     first = [row for row in rows if not row.category or row.category[0] != department]
-    return first, Lesson(later, department)
+    return first, HeldBack(later, department)

@@ -12,10 +12,11 @@ from datetime import timedelta
 from rich.console import Console
 
 from listing_tagger import logs
-from listing_tagger.demo.material import Lesson, Material, hold_back
+from listing_tagger.demo.material import HeldBack, Material, hold_back
 from listing_tagger.demo.traffic import Answer, Traffic
 from listing_tagger.demo.view import View
 from listing_tagger.errors import UserError
+from listing_tagger.lifecycle.retraining import Outcome
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.models.recipe import Recipe
 from listing_tagger.serving.live_model import LiveModel
@@ -23,9 +24,8 @@ from listing_tagger.streams.broker import LocalKafka
 from listing_tagger.streams.kafka.publish import publish
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
 from listing_tagger.streams.retraining.child import in_child_process
-from listing_tagger.streams.retraining.decision import Outcome
 from listing_tagger.streams.retraining.retrainer import Retrainer
-from listing_tagger.streams.retraining.settings import Schedule
+from listing_tagger.streams.retraining.triggers import Schedule
 from listing_tagger.streams.settings import KafkaSettings
 from listing_tagger.streams.worker.service import Service
 
@@ -38,7 +38,7 @@ _ERRORS_ONLY = ("log_level=3",)
 def run_demo(material: Material, recipe: Recipe, retrain: bool, seconds: float) -> None:
     from listing_tagger.lifecycle.training import train
 
-    rows, lesson = hold_back(material.rows) if retrain else (material.rows, None)
+    rows, held_back = hold_back(material.rows) if retrain else (material.rows, None)
     console = Console()
     with ExitStack() as stack:
         broker = stack.enter_context(LocalKafka())
@@ -53,15 +53,15 @@ def run_demo(material: Material, recipe: Recipe, retrain: bool, seconds: float) 
         if console.is_interactive:
             logs.configure(level="error")  # Lines from other processes would tear the view.
         services = [stack.enter_context(in_child_process(_work, kafka, models))]
-        if lesson:
-            services.append(stack.enter_context(_retrainer(kafka, models, len(lesson.labels))))
+        if held_back:
+            services.append(stack.enter_context(_retrainer(kafka, models, len(held_back.labels))))
         show = Show(traffic, stack.enter_context(View(console, traffic)), services, seconds)
 
-        show.open(material, len(rows), lesson)
+        show.open(material, len(rows), held_back)
         show.burst()
-        if lesson:
-            show.teach(kafka, lesson)
-        show.finish(lesson)
+        if held_back:
+            show.teach(kafka, held_back)
+        show.finish(held_back)
 
 
 class Show:
@@ -73,9 +73,9 @@ class Show:
         self._services = services
         self._seconds = seconds
 
-    def open(self, material: Material, rows: int, lesson: Lesson | None) -> None:
+    def open(self, material: Material, rows: int, held_back: HeldBack | None) -> None:
         source = "synthetic, model-labelled listings" if material.is_sample else "of your rows"
-        gap = f", none of them {lesson.department}" if lesson and lesson.department else ""
+        gap = f", none of them {held_back.department}" if held_back and held_back.department else ""
         self._view.tell(f"Trained on {rows:,} {source}{gap}.")
         self._traffic.send(1)
         self._drain()
@@ -84,9 +84,9 @@ class Show:
         )
         self._stream_for_a_while()
 
-    def teach(self, kafka: KafkaSettings, lesson: Lesson) -> None:
-        count = publish(kafka, kafka.labels_topic, lesson.labels)
-        subject = f" for {lesson.department}" if lesson.department else ""
+    def teach(self, kafka: KafkaSettings, held_back: HeldBack) -> None:
+        count = publish(kafka, kafka.labels_topic, held_back.labels)
+        subject = f" for {held_back.department}" if held_back.department else ""
         self._view.tell(f"{count:,} labels{subject} arrive, and the retrainer trains a candidate.")
         self._stream(until=lambda: bool(self._traffic.decisions))
         decision = self._traffic.decisions[0]
@@ -107,12 +107,12 @@ class Show:
         took = time.monotonic() - started
         self._view.tell(f"A burst of {BURST_SIZE:,} listings took one worker {took:.1f} s.")
 
-    def finish(self, lesson: Lesson | None) -> None:
+    def finish(self, held_back: HeldBack | None) -> None:
         answers = self._stream_for_a_while()
-        if lesson and lesson.department:
-            count = sum(answer.category.path[:1] == (lesson.department,) for answer in answers)
+        if held_back and held_back.department:
+            count = sum(answer.category.path[:1] == (held_back.department,) for answer in answers)
             self._view.tell(
-                f"It put {count:,} of the last {len(answers):,} in {lesson.department}."
+                f"It put {count:,} of the last {len(answers):,} in {held_back.department}."
             )
         latency = statistics.median(answer.latency for answer in answers)
         self._view.tell(

@@ -10,13 +10,13 @@ from confluent_kafka.admin import OffsetSpec
 
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
+from listing_tagger.lifecycle.labels import Withdrawal
 from listing_tagger.lifecycle.store.spans import Span
 from listing_tagger.serving.decoding import Decoder, Reason, Unusable
 from listing_tagger.streams.kafka.clients import REQUEST_SECONDS
 from listing_tagger.streams.kafka.records import source_of
 from listing_tagger.streams.kafka.scan import scan
 from listing_tagger.streams.kafka.topics import KEEP_EVERYTHING, ensure_topics, topic_config
-from listing_tagger.streams.retraining.labels import Withdrawal
 from listing_tagger.streams.settings import KafkaSettings
 
 

@@ -16,9 +16,7 @@ from listing_tagger.streams.kafka.topics import ensure_topics, largest_record
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
 from listing_tagger.streams.retraining.inbox import Inbox
 from listing_tagger.streams.retraining.label_topic import LabelTopic
-from listing_tagger.streams.retraining.reminders import Reminders
-from listing_tagger.streams.retraining.settings import Schedule
-from listing_tagger.streams.retraining.triggers import trigger_record
+from listing_tagger.streams.retraining.triggers import Schedule, Scheduler, trigger_record
 from listing_tagger.streams.settings import KafkaSettings
 
 logger = logging.getLogger(__name__)
@@ -35,7 +33,7 @@ class LabelWatch:
         self._live = live
         self._store = live.store
         self._metrics = metrics
-        self._reminders = Reminders(schedule, self._store.state().time or datetime.now(UTC))
+        self._scheduler = Scheduler(schedule, self._store.state().time or datetime.now(UTC))
         self._count_at = 0.0
         admin = ensure_topics(kafka, kafka.dead_letter_topic)
         self._max_letter_bytes = largest_record(kafka, admin, kafka.dead_letter_topic)
@@ -78,7 +76,7 @@ class LabelWatch:
             return
         self._metrics.labels(new=size(new), set_aside=size(state.labels_set_aside))
         is_free = inbox.leads and not inbox.triggers
-        if is_free and (trigger := self._reminders.due(datetime.now(UTC), new)):
+        if is_free and (trigger := self._scheduler.due(datetime.now(UTC), new)):
             inbox.commit([trigger_record(self._kafka.retrain_topic, trigger)])
 
     def _audit(self, serving: Serving, labels: list[Label]) -> None:

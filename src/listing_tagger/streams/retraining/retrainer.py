@@ -1,6 +1,7 @@
 """The retrainer's loop: watch labels, send triggers when they are due, and answer triggers."""
 
 import logging
+import os
 import threading
 import time
 from collections import Counter
@@ -11,19 +12,18 @@ import msgspec
 from confluent_kafka import KafkaException, Message
 
 from listing_tagger.errors import UserError
-from listing_tagger.lifecycle.store import Lineage
+from listing_tagger.lifecycle.retraining import Decision, Outcome, enact, train_candidate, unchanged
+from listing_tagger.lifecycle.store import Lineage, ModelStore
 from listing_tagger.lifecycle.store.spans import without
 from listing_tagger.serving.live_model import LiveModel
-from listing_tagger.streams.kafka.failures import raise_if_lasting
+from listing_tagger.streams.kafka.failures import explained, raise_if_lasting
 from listing_tagger.streams.kafka.topics import ensure_topics
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
-from listing_tagger.streams.retraining.candidate import retrain
 from listing_tagger.streams.retraining.child import in_child_process
-from listing_tagger.streams.retraining.decision import Decision, Outcome, enact, unchanged
 from listing_tagger.streams.retraining.inbox import Inbox
+from listing_tagger.streams.retraining.label_topic import LabelTopic
 from listing_tagger.streams.retraining.label_watch import LabelWatch
-from listing_tagger.streams.retraining.settings import Schedule
-from listing_tagger.streams.retraining.triggers import identity_of, reason_of
+from listing_tagger.streams.retraining.triggers import Schedule, identity_of, reason_of
 from listing_tagger.streams.settings import KafkaSettings
 
 logger = logging.getLogger(__name__)
@@ -31,6 +31,8 @@ logger = logging.getLogger(__name__)
 REJOIN_SECONDS = 5.0
 FIRST_RETRY_SECONDS = 60.0
 LONGEST_RETRY_SECONDS = 3_600.0
+# Workers on the same machine come first.
+_NICENESS = 10
 
 
 class Retrainer:
@@ -129,6 +131,15 @@ class Retrainer:
         """A fresh trigger cuts the wait short."""
         is_retry = identity_of(triggers[-1]) == self._failed_trigger
         return is_retry and time.monotonic() < self._retry_at
+
+
+def retrain(kafka: KafkaSettings, models: str, lineage: Lineage) -> Decision:
+    """Meant for a process of its own."""
+    os.nice(_NICENESS)
+    with explained():
+        # Those already learned too, so that released labels do not undo later corrections.
+        events = LabelTopic(kafka).read(lineage.labels)
+    return train_candidate(ModelStore(models), lineage, events)
 
 
 def _answering(triggers: list[Message], decision: Decision) -> Decision:

@@ -1,38 +1,58 @@
-"""One retraining: from the live version and the labels topic to a saved and judged candidate."""
+"""One retraining: from the live version and label events to a decision and its effect."""
 
 import logging
-import os
 from collections.abc import Sequence
+from enum import StrEnum
 
 import msgspec
 from msgspec.structs import replace
 
 from listing_tagger.events import Label
-from listing_tagger.lifecycle.gate import judge
+from listing_tagger.lifecycle.gate import Comparison, judge
 from listing_tagger.lifecycle.label_rules import LabelRules
+from listing_tagger.lifecycle.labels import Withdrawal, accumulate, changed
 from listing_tagger.lifecycle.scored_version import ScoredVersion
 from listing_tagger.lifecycle.store import Lineage, ModelStore
+from listing_tagger.lifecycle.store.spans import without
+from listing_tagger.lifecycle.store.state import SetAside, State
 from listing_tagger.models.recipe import Recipe
 from listing_tagger.progress import step
-from listing_tagger.streams.kafka.failures import explained
-from listing_tagger.streams.retraining.decision import Decision, Outcome, unchanged
-from listing_tagger.streams.retraining.label_topic import LabelTopic
-from listing_tagger.streams.retraining.labels import Withdrawal, accumulate, changed
-from listing_tagger.streams.settings import KafkaSettings
 
 logger = logging.getLogger(__name__)
 
-# Workers on the same machine come first.
-_NICENESS = 10
+
+class Outcome(StrEnum):
+    PROMOTED = "promoted"
+    REFUSED = "refused"
+    UNCHANGED = "unchanged"
+    SUPERSEDED = "superseded"
+    FAILED = "failed"
 
 
-def retrain(kafka: KafkaSettings, models: str, lineage: Lineage) -> Decision:
-    """Meant for a process of its own."""
-    os.nice(_NICENESS)
-    with explained():
-        # Those already learned too, so that released labels do not undo later corrections.
-        events = LabelTopic(kafka).read(lineage.labels)
-    return train_candidate(ModelStore(models), lineage, events)
+class Decision(msgspec.Struct, kw_only=True):
+    """An event on the models topic."""
+
+    outcome: Outcome
+    reason: str
+    live_version: str | None = None
+    """The version that was live when the retraining began."""
+    candidate_version: str | None = None
+    new_labels: int = 0
+    """Listings whose labels were added or changed."""
+    rows: int = 0
+    comparisons: list[Comparison] = msgspec.field(default_factory=list)
+    triggers: dict[str, int] = msgspec.field(default_factory=dict)
+    """How many it answers, by their reason."""
+    last_trigger: str = ""
+
+    def __str__(self) -> str:
+        candidate = f" {self.candidate_version}" if self.candidate_version else ""
+        return f"{self.outcome.capitalize()}{candidate}. {self.reason}"
+
+
+def unchanged(live_version: str) -> Decision:
+    reason = "There are no new labels, so nothing was trained."
+    return Decision(outcome=Outcome.UNCHANGED, reason=reason, live_version=live_version)
 
 
 def train_candidate(
@@ -87,6 +107,27 @@ def train_candidate(
         rows=len(rows),
         comparisons=verdict.comparisons,
     )
+
+
+def enact(store: ModelStore, began_at: int, decision: Decision) -> Decision:
+    """Promotes the candidate or sets its labels aside, if the store is still at that state."""
+    if decision.candidate_version is None:
+        return decision
+    candidate = store.manifest(decision.candidate_version)
+
+    def edit(state: State) -> State:
+        final = decision
+        if state.number != began_at:
+            reason = "The store changed during the training. Its labels wait for the next trigger."
+            final = replace(decision, outcome=Outcome.SUPERSEDED, reason=reason)
+        elif decision.outcome == Outcome.PROMOTED:
+            state = state.promoting(candidate)
+        else:
+            new = without(candidate.labels, store.manifest(str(state.live)).labels)
+            state = state.setting_aside(SetAside(candidate.version, "refused", new))
+        return replace(state, decision=msgspec.to_builtins(final))
+
+    return msgspec.convert(store.change(edit).decision, Decision)
 
 
 def _by_the_rules(
