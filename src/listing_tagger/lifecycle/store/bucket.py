@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from platformdirs import user_cache_path
 from listing_tagger.errors import UserError
 
 CACHED_VERSIONS = 3
+_RETRY_PAUSES = (0.1, 0.2, 0.5, 1.0, 2.0)
 
 
 class Bucket:
@@ -66,14 +68,32 @@ class Bucket:
             with _as_os_errors():
                 for path in set(draft.iterdir()) - {draft / marker}:
                     self.files.put_file(str(path), f"{target}/{path.name}")
-                # A conditional write: If-None-Match on S3.
-                content = (draft / marker).read_bytes()
-                self.files.pipe_file(f"{target}/{marker}", content, mode="create")
+                self._write_once(f"{target}/{marker}", (draft / marker).read_bytes())
 
     def remove(self, folder: str, marker: str) -> None:
         for path in (f"{folder}/{marker}", folder):
             with _as_os_errors(), suppress(FileNotFoundError):
                 self.files.rm(f"{self.root}/{path}", recursive=True)
+
+    def _write_once(self, path: str, content: bytes) -> None:
+        """A conditional write, which is If-None-Match on S3. Raises FileExistsError if it loses.
+
+        Servers word a lost race in several ways, and a request that the driver sends again
+        collides with its own first try. So after any error, what is stored says who won.
+        """
+        for pause in (*_RETRY_PAUSES, None):
+            try:
+                with _as_os_errors():
+                    self.files.pipe_file(path, content, mode="create")
+                return
+            except OSError as error:
+                with suppress(FileNotFoundError):
+                    if self.files.cat_file(path) == content:
+                        return
+                    raise FileExistsError(path) from error
+                if pause is None or isinstance(error, PermissionError | FileNotFoundError):
+                    raise OSError(f"the write was refused: {error}") from error
+            time.sleep(pause)  # S3 answers 409 while another write to the key is under way.
 
 
 def _prune_cache(versions: Path) -> None:
