@@ -19,6 +19,7 @@ spec:
     - type: kafka
       metadata:
         bootstrapServersFromEnv: LISTING_TAGGER_BOOTSTRAP_SERVERS
+        # With LISTING_TAGGER_TOPIC_PREFIX, put the prefix before both of these names.
         consumerGroup: listing-tagger
         topic: listings.new
         lagThreshold: "50000"

@@ -55,3 +55,8 @@ def test_scaling_follows_the_workers_group_and_topic():
     assert lag["consumerGroup"] == KafkaSettings().group
     assert lag["topic"] == KafkaSettings().listings_topic
     assert lag["bootstrapServersFromEnv"] in load("kubernetes/settings.yaml")["data"]
+
+
+def test_the_brokers_have_a_name_that_keda_can_resolve_from_its_own_namespace():
+    servers = load("kubernetes/settings.yaml")["data"]["LISTING_TAGGER_BOOTSTRAP_SERVERS"]
+    assert re.fullmatch(r"\w+\.\w+\.svc\.cluster\.local:\d+", servers)
