@@ -16,7 +16,7 @@ from benchmarks.speed.listings import unseen_listings
 from benchmarks.speed.table import OURS
 from listing_tagger import Listing, Tagger
 from listing_tagger.events import Source
-from listing_tagger.streams.broker.ports import free_ports
+from listing_tagger.streams.broker import free_ports
 
 COMMAND = (sys.executable, "-m", "listing_tagger")
 QUIX_STREAMS = "quixstreams==3.28.1"

@@ -11,8 +11,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from listing_tagger.errors import UserError
-from listing_tagger.streams.broker import LocalKafka
-from listing_tagger.streams.broker.ports import free_ports
+from listing_tagger.streams.broker import LocalKafka, free_ports
 from tests.support.streams import wait_until
 
 

@@ -16,7 +16,7 @@ from msgspec.structs import replace as changed
 
 from listing_tagger import Listing
 from listing_tagger.catalogues.sample import sample_labels, sample_listings
-from listing_tagger.streams.broker.ports import free_ports
+from listing_tagger.streams.broker import free_ports
 from listing_tagger.streams.kafka.publish import publish
 from tests.deploy.support import DEPLOY, alert_rules, dashboard_queries, program
 from tests.monitoring.support import get, scrape

@@ -5,7 +5,7 @@ from urllib.request import urlopen
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from listing_tagger.streams.broker.ports import free_ports
+from listing_tagger.streams.broker import free_ports
 from listing_tagger.streams.monitoring.settings import MetricsSettings
 from listing_tagger.streams.worker.service import Service
 from tests.support.streams import fresh_settings, in_background

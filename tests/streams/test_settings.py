@@ -1,7 +1,7 @@
 import pytest
 
 from listing_tagger.errors import UserError
-from listing_tagger.streams.broker.ports import free_ports
+from listing_tagger.streams.broker import free_ports
 from listing_tagger.streams.kafka.client_config import client_config
 from listing_tagger.streams.kafka.clients import connect, make_producer
 from listing_tagger.streams.kafka.publish import deliver

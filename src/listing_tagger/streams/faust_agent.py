@@ -16,7 +16,7 @@ from listing_tagger.serving.decoding import Decoder, DecodingSettings, RegistryU
 from listing_tagger.serving.tagger import Tagger
 from listing_tagger.streams.kafka.records import Record
 from listing_tagger.streams.outputs import Outputs
-from listing_tagger.streams.worker.answers import answer
+from listing_tagger.streams.worker.loop import answer
 
 with needs_extra("faust", "The Faust agent"):
     import faust

@@ -1,5 +1,9 @@
+"""A cluster of local brokers, on ports that are free."""
+
 import os
+import random
 import secrets
+import socket
 import subprocess
 import sys
 import tempfile
@@ -13,11 +17,14 @@ from filelock import FileLock, Timeout
 
 from listing_tagger.errors import UserError
 from listing_tagger.progress import step
-from listing_tagger.streams.broker.ports import LOOPBACK, free_ports, is_free
 from listing_tagger.streams.broker.process import Broker
 from listing_tagger.streams.broker.runtime import fetch_jars, find_java
 
 WATCHDOG = Path(__file__).with_name("watchdog.py")
+LOOPBACK = "127.0.0.1"
+
+# Below the kernel's own range, so no outgoing connection takes the port of a stopped broker.
+_PORTS = range(15_000, 32_000)
 
 # Production defaults assume a large machine and a long life.
 SMALL_AND_QUICK = {
@@ -30,6 +37,18 @@ SMALL_AND_QUICK = {
     "num.io.threads": 4,
     "background.threads": 2,
 }
+
+
+def free_ports(count: int) -> list[int]:
+    return list(filter(_is_free, random.SystemRandom().sample(_PORTS, count + 20)))[:count]
+
+
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except (OSError, OverflowError):
+        return False
+    return True
 
 
 def _sole_use_of(data_dir: Path) -> AbstractContextManager[object]:
@@ -66,7 +85,7 @@ class LocalKafka:
         free = iter(free_ports(size * len(self._protocols)))
         self._ports = {name: [next(free) for _ in range(size)] for name in self._protocols}
         if port is not None:
-            if not port or not is_free(port):
+            if not port or not _is_free(port):
                 raise UserError(f"Port {port} is in use or not allowed. Give another with --port.")
             self._ports["PLAINTEXT"][0] = port
 

@@ -2,11 +2,11 @@
 
 import json
 import subprocess
-import time
 from collections.abc import Mapping
 from pathlib import Path
 
 from listing_tagger.errors import UserError
+from listing_tagger.streams.kafka.failures import attempts
 
 START_TIMEOUT = 180.0
 STOP_TIMEOUT = 30.0
@@ -69,11 +69,12 @@ class Broker:
         self._process = self._spawn("kafka.Kafka", str(self._config))
 
     def wait_until_ready(self) -> None:
-        deadline = time.monotonic() + START_TIMEOUT
-        while STARTED not in self.log.read_text(errors="replace"):
-            if not self.running or time.monotonic() > deadline:
-                raise self.failure("did not start")
-            time.sleep(0.05)
+        for _ in attempts(START_TIMEOUT, pause=0.05):
+            if STARTED in self.log.read_text(errors="replace"):
+                return
+            if not self.running:
+                break
+        raise self.failure("did not start")
 
     def stop(self) -> None:
         """A clean shutdown, which spares the next start a recovery of the logs."""

@@ -1,7 +1,6 @@
 """Makes every Kafka client, and says plainly why a cluster cannot be reached."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TypeVar
@@ -12,7 +11,7 @@ from confluent_kafka.admin import AdminClient
 from listing_tagger.errors import UserError
 from listing_tagger.streams.kafka.client_config import Config, Role, client_config, masked
 from listing_tagger.streams.kafka.client_log import librdkafka_log
-from listing_tagger.streams.kafka.failures import explained
+from listing_tagger.streams.kafka.failures import attempts, explained
 from listing_tagger.streams.settings import KafkaSettings
 
 REQUEST_SECONDS = 30.0
@@ -49,17 +48,16 @@ def connect(settings: KafkaSettings) -> AdminClient:
     """An admin client that has reached the cluster, or within seconds a UserError."""
     errors: list[KafkaError] = []
     admin = _make(AdminClient, settings, "admin", {"error_cb": errors.append, "log_level": 0})
-    deadline = time.monotonic() + CONNECT_SECONDS
-    while True:
+    for _ in attempts(CONNECT_SECONDS):
         try:
             admin.list_topics(timeout=2)
             return admin
         except KafkaException:
             admin.poll(0)
-        codes = {error.code() for error in errors}
-        if KafkaError._ALL_BROKERS_DOWN in codes or time.monotonic() > deadline:
-            config = client_config(settings, "admin", {})
-            raise UserError(masked(_why_unreachable(errors, config), config))
+        if any(error.code() == KafkaError._ALL_BROKERS_DOWN for error in errors):
+            break
+    config = client_config(settings, "admin", {})
+    raise UserError(masked(_why_unreachable(errors, config), config))
 
 
 @contextmanager

@@ -1,11 +1,15 @@
 """Tells Kafka errors that pass with time from those that someone has to put right."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from confluent_kafka import KafkaError, KafkaException
 
 from listing_tagger.errors import UserError
+
+Answer = TypeVar("Answer")
 
 _ACLS = "Grant this user the ACLs that docs/clusters.md lists."
 _SIZE = (
@@ -33,6 +37,29 @@ _REMEDIES = {
 def raise_if_lasting(error: KafkaError) -> None:
     if remedy := _REMEDIES.get(error.code()):
         raise UserError(f"Kafka refused: {error.str()}. {remedy}")
+
+
+def attempts(seconds: float, pause: float = 0.1) -> Iterator[None]:
+    """Paces a loop: it runs at once, and again after each pause until the time is up."""
+    deadline = time.monotonic() + seconds
+    yield
+    while time.monotonic() < deadline:
+        time.sleep(pause)
+        yield
+
+
+def retried(
+    call: Callable[[], Answer], seconds: float, when: Callable[[KafkaError], bool] = lambda _: True
+) -> Answer:
+    """Repeats a call that Kafka fails, as it may while a leader or a coordinator is elected."""
+    for _ in attempts(seconds):
+        try:
+            return call()
+        except KafkaException as exception:
+            failure = exception
+            if failure.args[0].code() in _REMEDIES or not when(failure.args[0]):
+                break
+    raise failure
 
 
 @contextmanager

@@ -1,22 +1,14 @@
 """Asks Kafka where a topic starts and ends, and how far a group has come."""
 
-import time
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
 
-from confluent_kafka import (
-    Consumer,
-    KafkaException,
-    TopicPartition,
-)
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.kafka.clients import REQUEST_SECONDS, reader
-from listing_tagger.streams.kafka.failures import raise_if_lasting
+from listing_tagger.streams.kafka.failures import retried
 from listing_tagger.streams.kafka.records import Offsets
 from listing_tagger.streams.settings import KafkaSettings
-
-Answer = TypeVar("Answer")
 
 
 def watermarks(settings: KafkaSettings, topic: str) -> dict[int, tuple[int, int]]:
@@ -27,7 +19,9 @@ def watermarks(settings: KafkaSettings, topic: str) -> dict[int, tuple[int, int]
             raise UserError(f"Cannot read {topic}: {metadata.error.str()}. Check its name.")
         named = [TopicPartition(topic, part) for part in sorted(metadata.partitions)]
         ask = consumer.get_watermark_offsets
-        return _patiently(lambda: {at.partition: ask(at, REQUEST_SECONDS) for at in named})
+        return retried(
+            lambda: {at.partition: ask(at, REQUEST_SECONDS) for at in named}, REQUEST_SECONDS
+        )
 
 
 def end_offsets(settings: KafkaSettings, topic: str) -> Offsets:
@@ -63,17 +57,4 @@ def committed_offsets(
             raise KafkaException(errors[0])
         return {at.partition: at.offset for at in found}
 
-    return _patiently(ask, seconds)
-
-
-def _patiently(ask: Callable[[], Answer], seconds: float = REQUEST_SECONDS) -> Answer:
-    """librdkafka does not ask again while a leader or a coordinator is being elected."""
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            return ask()
-        except KafkaException as exception:
-            raise_if_lasting(exception.args[0])
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.2)
+    return retried(ask, seconds)

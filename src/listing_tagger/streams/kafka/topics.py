@@ -1,7 +1,6 @@
 """Creates missing topics, and reads how existing ones are set up."""
 
 import logging
-import time
 
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType
@@ -10,7 +9,7 @@ from confluent_kafka.cimpl import NewTopic
 from listing_tagger.errors import UserError
 from listing_tagger.streams.kafka.client_config import client_config
 from listing_tagger.streams.kafka.clients import REQUEST_SECONDS, connect
-from listing_tagger.streams.kafka.failures import explained
+from listing_tagger.streams.kafka.failures import attempts, explained
 from listing_tagger.streams.settings import KafkaSettings
 
 logger = logging.getLogger(__name__)
@@ -79,12 +78,10 @@ def _check_created(name: str, error: BaseException | None) -> None:
 
 def _await_leaders(admin: AdminClient, topics: tuple[str, ...]) -> None:
     """A new topic takes a moment to reach the brokers."""
-    deadline = time.monotonic() + REQUEST_SECONDS
-    while time.monotonic() < deadline:
+    for _ in attempts(REQUEST_SECONDS, pause=0.05):
         known = admin.list_topics(timeout=REQUEST_SECONDS).topics
         if all(
             name in known and all(part.leader >= 0 for part in known[name].partitions.values())
             for name in topics
         ):
             return
-        time.sleep(0.05)

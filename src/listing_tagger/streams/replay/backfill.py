@@ -21,7 +21,6 @@ from listing_tagger.serving.tagger import Tagger
 from listing_tagger.streams.kafka.clients import make_consumer
 from listing_tagger.streams.kafka.failures import explained
 from listing_tagger.streams.kafka.topics import ensure_topics
-from listing_tagger.streams.kafka.transactions import Transactions
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import Readings
 from listing_tagger.streams.outputs import Outputs, prepare_outputs
@@ -31,8 +30,7 @@ from listing_tagger.streams.replay.intake import ReplayIntake
 from listing_tagger.streams.replay.jobs import Job
 from listing_tagger.streams.replay.repair import repair
 from listing_tagger.streams.replay.request import Request
-from listing_tagger.streams.worker.answers import answer
-from listing_tagger.streams.worker.loop import TaggingLoop, WorkerSettings
+from listing_tagger.streams.worker.loop import TaggingLoop, WorkerSettings, answer
 from listing_tagger.streams.worker.supervisor import Work, supervise
 
 logger = logging.getLogger(__name__)
@@ -144,9 +142,8 @@ class Backfill(WorkerSettings):
     ) -> None:
         kafka, monitor = job.settings(self.kafka), Monitor(readings, number)
         decoder, tagger = Decoder(Listing, self.decoding), self._tagger(job)
-        transactions = Transactions(kafka, outputs, stop.is_set)
         intake = ReplayIntake(kafka, monitor, job, skipped, self.rate and self.rate / self.workers)
-        TaggingLoop(intake, decoder, lambda: tagger, outputs, transactions, monitor).run(stop)
+        TaggingLoop(intake, decoder, lambda: tagger, outputs, stop).run()
 
     def _tagger(self, job: Job) -> Tagger:
         return Tagger.load(self.models, job.model_version, self.title_rules)

@@ -15,7 +15,7 @@ from listing_tagger.streams.kafka.scan import scan_batches
 from listing_tagger.streams.replay.ranges import resolve
 from listing_tagger.streams.replay.request import Request
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.worker.answers import content_of
+from listing_tagger.streams.worker.loop import content_of
 from listing_tagger.terminal import printable
 
 _MOVES_SHOWN = 15

@@ -17,7 +17,7 @@ from listing_tagger.streams.kafka.records import Offsets, place_of
 from listing_tagger.streams.kafka.scan import scan_batches
 from listing_tagger.streams.replay.ranges import Range
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.worker.answers import content_of
+from listing_tagger.streams.worker.loop import content_of
 
 ENTRY = np.dtype([("key", "u8"), ("timestamp", "i8"), ("partition", "i4"), ("offset", "i8")])
 ENTRIES_PER_FILE = 2_000_000

@@ -16,7 +16,7 @@ from listing_tagger.streams.kafka.records import Offsets, place_of
 from listing_tagger.streams.kafka.scan import scan_batches
 from listing_tagger.streams.replay.history import History
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.worker.answers import Answers
+from listing_tagger.streams.worker.loop import Answers
 
 logger = logging.getLogger(__name__)
 

@@ -26,6 +26,8 @@ class Assignment:
     """The partitions held in one generation of the group."""
 
     partitions: list[int]
+    transactional_ids: list[str]
+    """One for each partition, so that whoever gets it next can abort this worker's transaction."""
     membership: Any
     """Sent with every commit. Kafka refuses it once that generation has passed."""
 
@@ -37,14 +39,14 @@ class Polled(NamedTuple):
 
 
 class Intake:
-    """After a rebalance or a failure, it gives nothing until it has been rewound."""
+    """Reads from where `rewind` last put it. A rebalance replaces `assignment`."""
 
     def __init__(self, settings: KafkaSettings, monitor: Monitor) -> None:
+        self.settings = settings
         self.topic = settings.listings_topic
         self.batch_size = CHUNK_SIZE
         self.assignment: Assignment | None = None
-        self.in_place = False
-        self._monitor = monitor
+        self.monitor = monitor
         self._committed: Offsets = {}
         self._caught_up: set[int] = set()
         self._out_of_range = False
@@ -63,7 +65,7 @@ class Intake:
             with suppress(KafkaException):
                 self._consumer.list_topics(self.topic, timeout=1)
                 self._set_connected(True)
-        messages, latest = [], {}
+        assignment, messages, latest = self.assignment, [], {}
         for message in next_messages(self._consumer, self.batch_size):
             error = message.error()
             if error is None:
@@ -73,7 +75,9 @@ class Intake:
                 continue
             latest[message.partition()] = message
         # A rebalance can fall inside one read, after records of partitions that are now gone.
-        return Polled(messages, self._reached(latest.values())) if self.in_place else Polled([], {})
+        if assignment is None or assignment is not self.assignment:
+            return Polled([], {})
+        return Polled(messages, self._reached(latest.values()))
 
     def advance(self, offsets: Offsets) -> None:
         """Call once `offsets` are committed."""
@@ -88,7 +92,7 @@ class Intake:
         starts = [TopicPartition(self.topic, at.partition, self._resume_at(at)) for at in committed]
         self._consumer.assign(starts)
         self._caught_up.clear()
-        self._out_of_range, self.in_place = False, True
+        self._out_of_range = False
 
     def lag(self) -> int:
         lag = 0
@@ -132,21 +136,23 @@ class Intake:
             committed.partition,
             earliest,
         )
-        self._monitor.offset_reset()
+        self.monitor.offset_reset()
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         consumer.assign([])  # Fetching starts at the rewind.
-        membership, numbers = consumer.consumer_group_metadata(), [p.partition for p in partitions]
+        membership = consumer.consumer_group_metadata()
+        numbers = sorted(at.partition for at in partitions)
         # A session that has already expired leaves no member id, and Kafka would not fence that.
         if numbers and consumer.memberid():
-            self.assignment = Assignment(sorted(numbers), membership)
-        self._monitor.assigned(len(numbers))
+            ids = [f"{self.settings.group}.{self.topic}.{number}" for number in numbers]
+            self.assignment = Assignment(numbers, ids, membership)
+        self.monitor.assigned(len(numbers))
         logger.info("Reading %s, partitions %s", self.topic, numbers or "none (a spare worker)")
 
     def _revoked(self, *_: object) -> None:
         """Nothing is left to finish: no transaction is open during a poll."""
-        self.assignment, self.in_place, self._committed = None, False, {}
-        self._monitor.assigned(0)
+        self.assignment, self._committed = None, {}
+        self.monitor.assigned(0)
 
     def _lost(self, *_: object) -> None:
         logger.warning("The group went on without this worker, which will join it again")
@@ -157,8 +163,9 @@ class Intake:
         if error.fatal():
             raise RuntimeError(f"The Kafka consumer cannot go on: {error.str()}")
         if error.code() == KafkaError._AUTO_OFFSET_RESET:
-            self._out_of_range, self.in_place = True, False
-        elif error.code() == KafkaError._ALL_BROKERS_DOWN:
+            self._out_of_range = True
+            raise KafkaException(error)
+        if error.code() == KafkaError._ALL_BROKERS_DOWN:
             self._set_connected(False)
         elif error.code() != KafkaError._TRANSPORT:  # librdkafka logs those itself.
             logger.warning("Kafka: %s", error.str())
@@ -167,7 +174,7 @@ class Intake:
         if connected != self.connected:
             logger.warning("Kafka is back" if connected else "No broker answers. Waiting for one")
         self.connected = connected
-        self._monitor.connected(connected)
+        self.monitor.connected(connected)
 
     def _named(self, partitions: Iterable[int]) -> list[TopicPartition]:
         return [TopicPartition(self.topic, partition) for partition in partitions]

@@ -13,7 +13,6 @@ from listing_tagger.streams.kafka.clients import make_producer
 from listing_tagger.streams.kafka.failures import explained
 from listing_tagger.streams.kafka.records import send
 from listing_tagger.streams.kafka.topics import ensure_topics
-from listing_tagger.streams.kafka.transactions import Transactions
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import Readings
 from listing_tagger.streams.monitoring.server import serve_metrics
@@ -58,9 +57,7 @@ class Service(WorkerSettings):
                 monitor.load_failures(live.failures)
                 return tagger
 
-            transactions = Transactions(self.kafka, outputs, stop.is_set)
-            intake = Intake(self.kafka, monitor)
-            TaggingLoop(intake, decoder, current_tagger, outputs, transactions, monitor).run(stop)
+            TaggingLoop(Intake(self.kafka, monitor), decoder, current_tagger, outputs, stop).run()
 
     def _ask_for_retraining(self, detail: str) -> None:
         producer = make_producer(self.kafka)
