@@ -1,8 +1,9 @@
 """Creates missing topics, and reads how existing ones are set up."""
 
 import logging
+from typing import NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType
 from confluent_kafka.cimpl import NewTopic
 
@@ -20,6 +21,12 @@ KEEP_EVERYTHING = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.
 _THIRTY_DAYS_MS = str(30 * 24 * 3_600_000)
 
 
+class TopicInfo(NamedTuple):
+    id: str | None
+    """A topic that is deleted and created again gets a new one. None before Kafka 2.8."""
+    partitions: int
+
+
 @explained()
 def ensure_topics(settings: KafkaSettings, *topics: str) -> AdminClient:
     """Connects, and creates those of `topics` that are missing. Every command starts here."""
@@ -32,6 +39,24 @@ def ensure_topics(settings: KafkaSettings, *topics: str) -> AdminClient:
             _check_created(name, created.exception())
         _await_leaders(admin, topics)
     return admin
+
+
+def describe_topics(
+    admin: AdminClient, *topics: str, seconds: float = REQUEST_SECONDS
+) -> dict[str, TopicInfo]:
+    """Leaves out those that do not exist. Any ACL on a topic allows this."""
+    answers = admin.describe_topics(TopicCollection(list(topics)), request_timeout=seconds)
+    found = {}
+    for name, answer in answers.items():
+        try:
+            topic = answer.result()
+        except KafkaException as exception:
+            if exception.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                continue
+            raise
+        has_id = topic.topic_id.get_most_significant_bits()
+        found[name] = TopicInfo(str(topic.topic_id) if has_id else None, len(topic.partitions))
+    return found
 
 
 def topic_config(admin: AdminClient, topic: str) -> dict[str, str] | None:
