@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import psutil
 
-from listing_tagger.catalogues.formulas import csv_text
+from listing_tagger.catalogues.formats.delimited import csv_text
 from listing_tagger.catalogues.reader import read_listings
 
 COLUMNS = ("id", "title", "description", "brand", "price", "currency")

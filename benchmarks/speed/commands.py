@@ -16,7 +16,7 @@ from benchmarks.speed.listings import FIELDS
 from benchmarks.speed.rig import Topics
 from benchmarks.speed.streaming import CPU
 from benchmarks.speed.table import OURS, Figure
-from listing_tagger.catalogues.formulas import csv_text
+from listing_tagger.catalogues.formats.delimited import csv_text
 
 NO_SLOWER = "at most `run`'s"
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from listing_tagger import UserError
+from listing_tagger.catalogues.formats.delimited import guarded, unguarded
 from listing_tagger.catalogues.formats.table import PREVIEW_ROWS
 from listing_tagger.catalogues.formats.text import MAX_LINE_LENGTH
-from listing_tagger.catalogues.formulas import guarded, unguarded
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.catalogues.reader import open_catalogue, read_labels, read_listings
 from tests.catalogues.forms import delimited, grid, json_lines, parquet, workbook

@@ -8,7 +8,7 @@ from listing_tagger.catalogues.formats import display_name, is_frame, open_table
 from listing_tagger.catalogues.formats.table import frame_library
 from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
 from listing_tagger.catalogues.reader import Catalogue
-from listing_tagger.catalogues.writers.tables import TAG_COLUMNS, TableWriter, tag_columns
+from listing_tagger.catalogues.tagged_tables import TAG_COLUMNS, TableWriter, tag_columns
 from listing_tagger.errors import UserError
 from listing_tagger.events import Listing
 from listing_tagger.serving.tagger import Tagger

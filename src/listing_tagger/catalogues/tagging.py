@@ -7,18 +7,49 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal, Protocol
+
+import msgspec
 
 from listing_tagger.catalogues.formats import open_table
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.catalogues.reader import Catalogue, Row, open_catalogue
-from listing_tagger.catalogues.writers import Writer
-from listing_tagger.catalogues.writers.json_lines import JsonLinesWriter
+from listing_tagger.events import Listing, Result
 from listing_tagger.serving.tagger import Tagger
 
 logger = logging.getLogger(__name__)
 
 _PROGRESS_SECONDS = 10
+
+
+class Writer(Protocol):
+    def render(self, tagger: Tagger, listings: list[Listing]) -> list[Any]:
+        """Tags, on any thread, so that little is left for the one that writes."""
+
+    def write(self, rows: list[Row], rendered: Iterator[Any]) -> None:
+        """`rendered` has an item for each row that has a listing."""
+
+    def close(self) -> None: ...
+
+
+class JsonLinesWriter:
+    def __init__(self, stream: BinaryIO) -> None:
+        self.stream = stream
+
+    @staticmethod
+    def render(tagger: Tagger, listings: list[Listing]) -> list[Result]:
+        categories, qualities, _ = tagger.tag_as_json(listings)
+        events: Any = map(msgspec.Raw, categories), map(msgspec.Raw, qualities)
+        return list(map(Result, [listing.id for listing in listings], *events))
+
+    def write(self, rows: list[Row], rendered: Iterator[Result]) -> None:
+        lines = [
+            next(rendered) if row.listing else {"id": row.id, "error": row.error} for row in rows
+        ]
+        self.stream.write(msgspec.json.Encoder().encode_lines(lines))
+
+    def close(self) -> None:
+        pass
 
 
 def tag_file(
@@ -49,7 +80,7 @@ def _writer(
     if output_format == "jsonl":
         return JsonLinesWriter(output)
     # Arrow takes a fifth of a second to load.
-    from listing_tagger.catalogues.writers.tables import CsvWriter, ParquetWriter
+    from listing_tagger.catalogues.tagged_tables import CsvWriter, ParquetWriter
 
     columns = dict(catalogue.fields.names) if catalogue.fields else {}
     if catalogue.table.columns is None and path.is_file():

@@ -1,20 +1,32 @@
-"""CSV, with commas, semicolons, tabs or bars."""
+"""CSV, with commas, semicolons, tabs or bars, and the guard that keeps its text from running."""
 
 import csv
+import io
 import itertools
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from listing_tagger.catalogues.formats import grid
-from listing_tagger.catalogues.formats.table import Table, Unreadable, unique_names
+from listing_tagger.catalogues.formats.table import (
+    HEADER_WITHIN,
+    Header,
+    Table,
+    Unreadable,
+    below,
+    find_header,
+    unique_names,
+)
 from listing_tagger.catalogues.formats.text import MAX_LINE_LENGTH, TOO_LONG, TextFile, is_decoded
-from listing_tagger.catalogues.formulas import unguarded
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
+from listing_tagger.serving.decoding.cells import as_text
 
 DELIMITERS = ",;\t|"
 MAX_CELL_LENGTH = 1_000_000
 _FIRST_LINES = 2_000
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
 
 
 def read(text: TextFile, options: FileOptions) -> Table:
@@ -22,22 +34,22 @@ def read(text: TextFile, options: FileOptions) -> Table:
     lines = _decoded_lines(text)
     first_lines = list(itertools.islice(lines, _FIRST_LINES))
     headers = {
-        delimiter: grid.find_header(
-            itertools.islice(_split(first_lines, delimiter), grid.HEADER_WITHIN), options
+        delimiter: find_header(
+            itertools.islice(_split(first_lines, delimiter), HEADER_WITHIN), options
         )
         for delimiter in DELIMITERS
     }
     delimiter = max(headers, key=lambda delimiter: _likelihood(headers[delimiter]))
     rows = _split(itertools.chain(first_lines, lines), delimiter)
     return Table(
-        grid.below(rows, headers[delimiter], text.name),
+        below(rows, headers[delimiter], text.name),
         unique_names(headers[delimiter].names),
         delimiter=delimiter,
         from_spreadsheet=text.has_byte_order_mark,
     )
 
 
-def _likelihood(header: grid.Header) -> tuple[int, ...]:
+def _likelihood(header: Header) -> tuple[int, ...]:
     # Any delimiter that the file lacks splits it, very consistently, into one column.
     return header.has_title, header.known_names, len(header.names) > 1, header.cells_in_line
 
@@ -83,3 +95,23 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str
             again.extendleft(reversed(taken[1:]))
             number += 1
             taken.clear()
+
+
+def guarded(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def guarded_column(texts: list[str | None]) -> list[str | None]:
+    """Empty cells become None."""
+    return [(text if text[0].isalnum() else guarded(text)) if text else None for text in texts]
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([guarded(as_text(cell) or "") for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

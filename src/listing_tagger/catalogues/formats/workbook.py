@@ -6,8 +6,13 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from listing_tagger.catalogues.formats import grid
-from listing_tagger.catalogues.formats.table import Table, unique_names
+from listing_tagger.catalogues.formats.table import (
+    HEADER_WITHIN,
+    Table,
+    below,
+    find_header,
+    unique_names,
+)
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
 
@@ -30,16 +35,14 @@ def read(stream: io.BufferedIOBase, name: str, options: FileOptions) -> Table:
             "Save it as xlsx with no password, or as CSV. If it is a zip archive, unpack it."
         ) from error
     headers = {
-        sheet: grid.find_header(rows[: grid.HEADER_WITHIN], options)
-        for sheet, rows in sheets.items()
-        if rows
+        sheet: find_header(rows[:HEADER_WITHIN], options) for sheet, rows in sheets.items() if rows
     }
     if not headers:
         return Table(iter(()), None)
     sheet = max(headers, key=lambda sheet: headers[sheet][:2])
     if others := ", ".join(other for other in headers if other != sheet):
         logger.warning("%s: reading sheet %s, not %s. Choose with --sheet.", name, sheet, others)
-    rows = grid.below(sheets[sheet], headers[sheet], name)
+    rows = below(sheets[sheet], headers[sheet], name)
     return Table(rows, unique_names(headers[sheet].names), "row", from_spreadsheet=True)
 
 

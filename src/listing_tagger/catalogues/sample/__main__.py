@@ -4,7 +4,7 @@ import sys
 
 from msgspec.structs import asdict
 
-from listing_tagger.catalogues.formulas import csv_text
+from listing_tagger.catalogues.formats.delimited import csv_text
 from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.events import path_text
 

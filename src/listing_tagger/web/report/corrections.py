@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from listing_tagger.catalogues.formulas import csv_text
+from listing_tagger.catalogues.formats.delimited import csv_text
 from listing_tagger.events import CategoryPath, Listing, path_text
 from listing_tagger.lifecycle.evaluation.suspects import Suspect
 

@@ -9,8 +9,8 @@ import pyarrow
 import pyarrow.csv
 import pyarrow.parquet
 
+from listing_tagger.catalogues.formats.delimited import guarded, guarded_column
 from listing_tagger.catalogues.formats.table import Cells, Table
-from listing_tagger.catalogues.formulas import guarded, guarded_column
 from listing_tagger.catalogues.reader import Row
 from listing_tagger.errors import UserError
 from listing_tagger.events import Listing, path_text
