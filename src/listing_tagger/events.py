@@ -104,6 +104,9 @@ class CategoryEvent(Struct, omit_defaults=True, gc=False):
     model_version: str
     source: Source | None = None
     category_id: str | None = None
+    mapped_path: CategoryPath | None = None
+    """The same category in a second taxonomy, where the version has a mapping to one."""
+    mapped_category_id: str | None = None
 
 
 class Issue(Struct, gc=False):
