@@ -8,6 +8,7 @@ import numpy as np
 
 from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch, chunks_of
+from listing_tagger.models.families import find_families
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import Predictions
 from listing_tagger.parts import Array
@@ -35,6 +36,18 @@ class ScoredVersion:
         for unseen in chunks_of(np.flatnonzero(places < 0)):
             predictions[unseen] = self.model.predict(Batch(rows).take(unseen))
         return predictions
+
+    @cached_property
+    def families(self) -> Array:
+        """For each of its own rows, the first row of the same product family."""
+        return find_families(self.rows)
+
+    def accepted_at_target(self, rows: Sequence[Label]) -> Array:
+        """Which rows would need no review, had no audit labels made the version stricter."""
+        if (stack := self.model.category.stack) is None:
+            return np.zeros(len(rows), np.bool_)
+        threshold = stack.acceptance.before_audits or stack.acceptance.whole_path
+        return self.out_of_sample(rows).category.probabilities[:, 0] >= threshold
 
     def losses(self, rows: Sequence[Label]) -> Losses:
         return self.score(rows)[0]

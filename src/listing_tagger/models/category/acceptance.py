@@ -15,6 +15,8 @@ class Acceptance(Part):
     """The confidence from which a path needs no review."""
     node: float
     """The probability from which a node is accepted when its whole path is not."""
+    before_audits: float | None = None
+    """What `whole_path` would have been, where audit labels raised it."""
 
     def predictions(
         self, shortlist: Shortlist, probabilities: Array, taxonomy: Taxonomy
