@@ -71,7 +71,7 @@ def measure_ours(data, name, recipe, work):
     shown = "top_1 top_6 weighted_f1_over_levels calibration_error coverage precision"
     figures = {key: getattr(scores, key) for key in shown.split()}
     figures |= {key: getattr(scores, key) for key in ("accepted_coverage", "accepted_precision")}
-    repeats = 1 if model.stack.second_opinion else 5
+    repeats = 1 if len(model.stack.stages) > 1 else 5
     speed = microseconds(lambda rows: model.predict(Batch(rows)), dev, repeats)
     return (
         {key: value and round(value, 4) for key, value in figures.items()} | costs | {"us": speed}

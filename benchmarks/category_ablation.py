@@ -1,4 +1,4 @@
-"""What each member of `fast`, and its second level, add to top-1 accuracy on the dev parts.
+"""What each member of `fast`, and its ranker, add to top-1 accuracy on the dev parts.
 
 python -m benchmarks.category_ablation DATA_DIR
 """
@@ -10,11 +10,11 @@ import numpy as np
 
 from benchmarks.category import SMALL_SETS, read_labels
 from listing_tagger.featurizers.batch import Batch
-from listing_tagger.models.category.linear.training import cross_fit_linear
 from listing_tagger.models.category.ranker import listing_context
 from listing_tagger.models.category.ranker_training import fit_ranker
-from listing_tagger.models.category.rows import TrainingRows
-from listing_tagger.models.category.training import word_vectors_for
+from listing_tagger.models.category.shortlist import Shortlist
+from listing_tagger.models.category.training import cross_fit_first_layer
+from listing_tagger.models.category.training_data import TrainingData
 from listing_tagger.models.recipe import load_recipe
 from listing_tagger.models.stacking import assign_folds
 from listing_tagger.models.taxonomy import Taxonomy
@@ -28,13 +28,12 @@ def ablate(data, name):
     paths = sorted({row.category for row in batch.listings})
     taxonomy = Taxonomy(paths, [None] * len(paths))
     true, dev_true = (taxonomy.numbers([row.category for row in b.listings]) for b in (batch, dev))
-    rows = TrainingRows.of(batch, true, assign_folds(batch.titles, whole.folds), taxonomy, 0)
-    words = word_vectors_for(batch, recipe, 0)
-    members, held_out = cross_fit_linear(rows, recipe.first_level, words, size)
-    shortlist = members.shortlist(dev, size)
+    rows = TrainingData.of(batch, true, assign_folds(batch.titles, whole.folds), taxonomy, 0)
+    members, held_out = cross_fit_first_layer(batch, rows, size, recipe)
+    shortlist = members.score(dev, Shortlist.blank(len(dev), size))
     context = listing_context(rows.batch, held_out.unknown_word_rate)
     dev_context = listing_context(dev, shortlist.unknown_word_rate)
-    owners = np.array(members.opinions)
+    owners = np.array(members.score_names)
 
     def top_1(scores):
         best = np.take_along_axis(shortlist.paths, scores.argmax(axis=1)[:, None], axis=1)[:, 0]
@@ -42,15 +41,15 @@ def ablate(data, name):
 
     def ranked(kept):
         is_true = held_out.paths == rows.paths[:, None]
-        ranker = fit_ranker(held_out.opinions[:, :, kept], context, is_true, recipe.ranker, 0)
-        return top_1(ranker.probabilities(shortlist.opinions[:, :, kept].copy(), dev_context))
+        ranker = fit_ranker(held_out.scores[:, :, kept], context, is_true, recipe.ranker, 0)
+        return top_1(ranker.probabilities(shortlist.scores[:, :, kept].copy(), dev_context))
 
     stack = ranked(owners != "")
     cells = {"the stack": f"{stack:.1f}"}
-    for member in recipe.first_level.members:
-        scores = shortlist.opinions[:, :, owners == member].sum(axis=2)
+    for member in recipe.first_layer.members:
+        scores = shortlist.scores[:, :, owners == member].sum(axis=2)
         loss = stack - ranked(owners != member)
-        # A member whose fields the catalogue lacks has no opinion.
+        # A member whose fields the catalogue lacks scores every path zero.
         cells[member] = f"{top_1(scores):.1f} ({loss:+.1f})" if scores.any() else "—"
     return cells
 

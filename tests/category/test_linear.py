@@ -9,8 +9,9 @@ from listing_tagger.featurizers.term_training import learn_terms
 from listing_tagger.featurizers.word_vector_training import learn_word_vectors
 from listing_tagger.models.category.linear.expansion import expansion
 from listing_tagger.models.category.linear.folding import fold, pack
-from listing_tagger.models.category.linear.level import LinearMembers
+from listing_tagger.models.category.linear.members import LinearMembers
 from listing_tagger.models.category.linear.svm import fit_svms
+from listing_tagger.models.category.shortlist import Shortlist
 
 
 @pytest.mark.parametrize(
@@ -36,10 +37,10 @@ def test_the_folded_form_scores_as_the_plain_formula_does(blocks):
     )
     columns = np.arange(7, dtype=np.int32).reshape(7, 1, 1)
     members = LinearMembers(learned.terms, table, columns, np.zeros((7, 0), np.float32), ["one"])
-    shortlist = members.shortlist(unseen, 7)
+    shortlist = members.score(unseen, Shortlist.blank(len(unseen), 7))
 
     assert np.abs(plain).max() > 2
-    served = shortlist.opinions[:, :, 0]
+    served = shortlist.scores[:, :, 0]
     assert served == pytest.approx(np.take_along_axis(plain, shortlist.paths, 1), abs=0.02)
     assert (np.diff(served) <= 0).all()
 

@@ -3,8 +3,8 @@ import pytest
 
 from listing_tagger import Tagger, parts
 from listing_tagger.catalogues.sample import sample_labels
-from listing_tagger.models.category import targets
 from listing_tagger.models.category.confusion import confusion_groups
+from listing_tagger.models.category.training_data import depth_wise
 from listing_tagger.models.model import Model
 from listing_tagger.models.taxonomy import Taxonomy
 
@@ -14,7 +14,7 @@ folds = 2
 [category.word_vectors]
 dimensions = 12
 clusters = 8
-[category.first_level]
+[category.first_layer]
 trees = 8
 """
 
@@ -41,7 +41,7 @@ def test_each_form_of_the_ensemble_learns_and_survives_saving(fit, accuracy, tmp
 
 def test_paths_that_end_early_form_a_dummy_class_of_which_a_tenth_is_kept():
     taxonomy = Taxonomy([("a",), ("a", "x"), ("b",), ("b", "x")], [None] * 4)
-    classes = targets.depth_wise(taxonomy, 2)
+    classes = depth_wise(taxonomy, 2)
     assert classes.of_path[:, 0].tolist() == [classes.dummy, 1, classes.dummy, 2]
     paths = np.repeat([0, 1, 2, 3], 100)
     kept = np.bincount(paths[classes.sample(paths, np.random.default_rng(0))])

@@ -34,7 +34,7 @@ def test_a_recipe_file_changes_only_what_it_names(tmp_path, name):
     (tmp_path / "mine.toml").write_text(f'extends = "{name}"\n[category]\nprecision_target = 0.9')
     mine, base = load_recipe(tmp_path / "mine.toml"), load_recipe(name)
     assert (mine.name, mine.category.precision_target) == ("mine", 0.9)
-    assert (mine.category.first_level, mine.quality) == (base.category.first_level, base.quality)
+    assert (mine.category.first_layer, mine.quality) == (base.category.first_layer, base.quality)
 
 
 @pytest.mark.parametrize(

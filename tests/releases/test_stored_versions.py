@@ -7,15 +7,18 @@ import msgspec
 import pytest
 
 from listing_tagger import Listing, Result, Tagger
+from listing_tagger.lifecycle.recipe import Recipe, load_recipe
 from listing_tagger.lifecycle.store import ModelStore
-from listing_tagger.lifecycle.store.migration import FORMAT
 from listing_tagger.lifecycle.training import train
-from listing_tagger.models.recipe import Recipe
+
+HERE = Path(__file__).parent
 
 
-@pytest.fixture(params=range(1, FORMAT))
-def saved(request, tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name(f"format-{request.param}.zip"), tmp_path)
+@pytest.fixture(params=sorted(path.stem for path in HERE.glob("format-*.zip")))
+def saved(request, tmp_path, monkeypatch):
+    shutil.unpack_archive(HERE / f"{request.param}.zip", tmp_path)
+    # The `accurate` recipe names its encoder's folder, which is in the archive.
+    monkeypatch.chdir(tmp_path)
     return tmp_path
 
 
@@ -30,6 +33,21 @@ def test_a_stored_version_gives_the_events_that_it_gave(saved):
         assert scores(result) == pytest.approx(scores(expected), abs=0.005)
 
 
+@pytest.mark.parametrize("saved", ["format-1-accurate", "format-1-paper"], indirect=True)
+def test_a_stored_recipe_is_the_one_that_its_file_still_gives(saved):
+    store = ModelStore(saved / "models")
+    stored = msgspec.convert(store.manifest(store.require_live()).recipe, Recipe)
+    from_file = load_recipe(HERE / "recipes" / f"{stored.name}.toml")
+    assert stored.category.first_layer == from_file.category.first_layer
+    assert stored.category.reranker == from_file.category.reranker
+    assert stored.quality == from_file.quality
+
+
+@pytest.mark.parametrize(
+    "saved",
+    ["format-1", pytest.param("format-1-accurate", marks=pytest.mark.slow)],
+    indirect=True,
+)
 def test_a_stored_version_holds_all_that_retraining_needs(saved):
     store = ModelStore(saved / "models")
     version = store.require_live()

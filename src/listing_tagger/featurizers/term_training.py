@@ -35,7 +35,7 @@ def as_matrix(weighed: TermRows, term_count: int) -> sparse.csr_array:
 
 
 def learn_terms(
-    batch: Batch, most_terms: int, description_words: int, rarity_power: float
+    batch: Batch, most_terms: int, description_words: int, idf_power: float
 ) -> LearnedTerms:
     found = occurrences(batch, description_words)
     keys, firsts, counts = np.unique(found.keys, return_index=True, return_counts=True)
@@ -53,13 +53,13 @@ def learn_terms(
     kinds = np.pad(kinds, (0, len(grams)), constant_values=SPELLING)[kept]
     words, tokens = np.pad(words, (0, len(grams)))[kept], np.pad(tokens, (0, len(grams)))[kept]
 
-    def rarity(count: Array) -> Array:
-        return (1 + np.log((1 + len(batch)) / (1 + np.minimum(count, len(batch))))) ** rarity_power
+    def idf(count: Array) -> Array:
+        return (1 + np.log((1 + len(batch)) / (1 + np.minimum(count, len(batch))))) ** idf_power
 
     terms = Terms(
         Vocabulary.of(keys),
-        rarity(counts).astype(np.float32),
-        float(rarity(np.array(1))),
+        idf(counts).astype(np.float32),
+        float(idf(np.array(1))),
         description_words,
     )
     return LearnedTerms(terms, kinds, counts, words, _spellings(terms, batch.titles, tokens, kinds))

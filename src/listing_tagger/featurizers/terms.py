@@ -59,22 +59,22 @@ class TermRows(NamedTuple):
 
 class Terms(Part):
     vocabulary: Vocabulary
-    rarity: Array
+    idf: Array
     """Each term's weight: a power of its inverse document frequency."""
-    unseen_rarity: float
+    unseen_idf: float
     description_words: int
 
     def weigh(self, batch: Batch) -> TermRows:
         found = occurrences(batch, self.description_words)
         numbers = self.vocabulary.numbers(found.keys)
         unknown = self.spell(batch.titles, found.tokens[(numbers < 0) & (found.kinds == TITLE)])
-        return TermRows(*_weigh(found, numbers, unknown, self.rarity, self.unseen_rarity))
+        return TermRows(*_weigh(found, numbers, unknown, self.idf, self.unseen_idf))
 
     def spell(self, texts: Tokens, words: Array) -> Spellings:
         keys, rows = gram_keys(texts, words)
         numbers = self.vocabulary.numbers(keys)
-        rarities = _rarities(numbers, self.rarity, self.unseen_rarity)
-        return Spellings(*weigh_grams(numbers, rows, rarities))
+        idfs = _idfs(numbers, self.idf, self.unseen_idf)
+        return Spellings(*weigh_grams(numbers, rows, idfs))
 
 
 def occurrences(batch: Batch, description_words: int) -> Occurrences:
@@ -157,44 +157,44 @@ def _first_words(field: Tokens, row: int, most: int) -> Array:
 
 
 @compiled
-def _rarities(numbers: Array, rarity: Array, unseen_rarity: float) -> Array:
-    rarities = np.full(len(numbers), unseen_rarity)
-    for index in range(len(numbers) if len(rarity) else 0):
-        known = rarity[numbers[index]]
-        rarities[index] = known if numbers[index] >= 0 else unseen_rarity
-    return rarities
+def _idfs(numbers: Array, idf: Array, unseen_idf: float) -> Array:
+    idfs = np.full(len(numbers), unseen_idf)
+    for index in range(len(numbers) if len(idf) else 0):
+        known = idf[numbers[index]]
+        idfs[index] = known if numbers[index] >= 0 else unseen_idf
+    return idfs
 
 
 @compiled
 def _weigh(
-    found: Occurrences, numbers: Array, unknown: Spellings, rarity: Array, unseen_rarity: float
+    found: Occurrences, numbers: Array, unknown: Spellings, idf: Array, unseen_idf: float
 ) -> tuple[Array, Array, Array, Array, Array]:
     """`unknown` spells, in order, the title words that have no number."""
     size, row_count = len(numbers) + len(unknown.terms), len(found.rows) - 1
     weights, terms = np.empty(size, np.float32), np.empty(size, np.int32)
     rows, recognised = np.zeros_like(found.rows), np.zeros(row_count, np.bool_)
     unknown_word_rate = np.zeros(row_count, np.float32)
-    rarities, scales = _rarities(numbers, rarity, unseen_rarity), np.empty(len(KINDS))
+    idfs, scales = _idfs(numbers, idf, unseen_idf), np.empty(len(KINDS))
     count = spelled = 0
     for row in range(row_count):
         scales[:] = 1e-12
         title_words, spelled_before, is_recognised = 0, spelled, False
         for index in range(found.rows[row], found.rows[row + 1]):
             # Unseen terms count too, so that one known word among many is weak evidence.
-            scales[found.kinds[index]] += rarities[index] ** 2 * found.repeats[index]
+            scales[found.kinds[index]] += idfs[index] ** 2 * found.repeats[index]
             title_words += found.kinds[index] == TITLE
         for kind in range(len(scales)):
             scales[kind] = 1 / np.sqrt(scales[kind])
         for index in range(found.rows[row], found.rows[row + 1]):
             kind, is_known = found.kinds[index], numbers[index] >= 0
             terms[count] = numbers[index]
-            weights[count] = rarities[index] * scales[kind] * np.sqrt(found.repeats[index])
+            weights[count] = idfs[index] * scales[kind] * np.sqrt(found.repeats[index])
             count += is_known
             is_recognised |= is_known & (found.words[index] != 0)
             if (kind == TITLE) & ~is_known:
                 for gram in range(unknown.rows[spelled], unknown.rows[spelled + 1]):
                     terms[count] = unknown.terms[gram]
-                    weights[count] = unknown.weights[gram] * unseen_rarity * scales[TITLE]
+                    weights[count] = unknown.weights[gram] * unseen_idf * scales[TITLE]
                     count += 1
                 is_recognised |= unknown.recognised[spelled]
                 spelled += 1

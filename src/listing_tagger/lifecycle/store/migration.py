@@ -44,3 +44,45 @@ def _upgrades(kind: Kind, from_format: int) -> Callable[[Step], Step]:
         return step
 
     return register
+
+
+def upgrade_recipe(recipe: Record) -> Record:
+    """Gives format 1's settings their present names. A recipe file may still use the old ones."""
+    category = _table(recipe, "category")
+    _rename(category, first_level="first_layer", second_opinion="reranker")
+    _rename(_table(category, "first_layer"), rarity_power="idf_power")
+    members = _table(_table(category, "first_layer"), "members")
+    for name in members:
+        _rename(_table(members, name), learner="model", rivals="hard_negatives")
+    return recipe
+
+
+def _table(record: Record, name: str) -> Record:
+    """Empty where there is none, since a recipe file can hold anything."""
+    return record[name] if isinstance(record.get(name), dict) else {}
+
+
+def _rename(record: Record, **new_names: str) -> None:
+    for old, new in new_names.items():
+        if old in record and new not in record:
+            record[new] = record.pop(old)
+
+
+@_upgrades("manifest", from_format=1)
+def _rename_recipe_settings(manifest: Record, _: Arrays) -> None:
+    upgrade_recipe(manifest["recipe"])
+
+
+@_upgrades("model", from_format=1)
+def _arrange_category_members_in_stages(model: Record, _: Arrays) -> None:
+    if (stack := model["category"]["stack"]) is None:
+        return
+    first = stack.pop("first_level")
+    _rename(first, opinions="score_names")
+    _rename(_table(first, "terms"), rarity="idf", unseen_rarity="unseen_idf")
+    stack["stages"] = [{"member": first, "ranker": stack.pop("ranker")}]
+    if second := stack.pop("second_opinion"):
+        member = {name: second.pop(name) for name in ("encoder", "examples")}
+        stack["stages"].append(second | {"member": member | {"type": "similarity"}})
+    path_count = len(model["category"]["taxonomy"]["paths"])
+    stack["shortlist_size"] = min(stack["shortlist_size"], path_count)

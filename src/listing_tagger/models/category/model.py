@@ -7,40 +7,53 @@ from listing_tagger.events import MAX_TITLE_LENGTH, Listing
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.text import tokenize
 from listing_tagger.models.category.acceptance import Acceptance
-from listing_tagger.models.category.forests.level import ForestMembers
-from listing_tagger.models.category.linear.level import LinearMembers
+from listing_tagger.models.category.forests.members import ForestMembers
+from listing_tagger.models.category.linear.members import LinearMembers
 from listing_tagger.models.category.ranker import Ranker, listing_context
-from listing_tagger.models.category.second_opinion import SecondOpinion
+from listing_tagger.models.category.shortlist import Shortlist
+from listing_tagger.models.category.similarity import SimilarityMember
 from listing_tagger.models.predictions import CANDIDATE_COUNT, CategoryPredictions
 from listing_tagger.models.taxonomy import Taxonomy
-from listing_tagger.parts import Part
+from listing_tagger.parts import Array, Part
 
-FirstLevel = LinearMembers | ForestMembers
+Member = LinearMembers | ForestMembers | SimilarityMember
+"""Each has `score(batch, shortlist)`, which returns the shortlist with its own scores added."""
 
 _MOST_WORDS_EXPLAINED = 50
 
 
-class Stack(Part):
-    first_level: FirstLevel
-    shortlist_size: int
+class Stage(Part):
+    """Two layers: a member scores the candidates, and a ranker turns scores into probabilities."""
+
+    member: Member
     ranker: Ranker
-    second_opinion: SecondOpinion | None
+    below_confidence: float = 1.0
+    """A reranker is costly, so it reads only the listings that are less certain than this."""
+
+
+class CategoryStack(Part):
+    stages: list[Stage]
+    """The first chooses the candidates. Any others are rerankers, which also read its scores."""
+    shortlist_size: int
     acceptance: Acceptance
 
 
 class CategoryModel(Part):
     taxonomy: Taxonomy
-    stack: Stack | None
+    stack: CategoryStack | None
     """None for a model trained on grades alone, which abstains on everything."""
 
     def predict(self, batch: Batch) -> CategoryPredictions:
         if (stack := self.stack) is None:
             return abstentions(len(batch))
-        shortlist = stack.first_level.shortlist(batch, stack.shortlist_size)
+        first, *rerankers = stack.stages
+        shortlist = first.member.score(batch, Shortlist.blank(len(batch), stack.shortlist_size))
         context = listing_context(batch, shortlist.unknown_word_rate)
-        probabilities = stack.ranker.probabilities(shortlist.opinions, context)
-        if stack.second_opinion:
-            stack.second_opinion.revise(batch, shortlist, context, probabilities)
+        probabilities = first.ranker.probabilities(shortlist.scores, context)
+        for stage in rerankers:
+            rows = np.flatnonzero(is_unsure(shortlist, probabilities, stage.below_confidence))
+            rescored = stage.member.score(batch.take(rows), shortlist.take(rows))
+            probabilities[rows] = stage.ranker.probabilities(rescored.scores, context[rows])
         return stack.acceptance.predictions(shortlist, probabilities, self.taxonomy)
 
     def explain(self, listing: Listing) -> list[tuple[str, float]]:
@@ -55,6 +68,10 @@ class CategoryModel(Part):
         with_all, *without = (predicted.probabilities * is_best).sum(axis=1).tolist()
         falls = [(word, with_all - rest) for word, rest in zip(distinct, without, strict=True)]
         return sorted((fall for fall in falls if fall[1] > 0), key=lambda fall: -fall[1])
+
+
+def is_unsure(shortlist: Shortlist, probabilities: Array, below_confidence: float) -> Array:
+    return (probabilities.max(axis=1) < below_confidence) & shortlist.recognised
 
 
 def abstentions(count: int) -> CategoryPredictions:

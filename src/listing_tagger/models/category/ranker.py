@@ -1,6 +1,6 @@
-"""The second level: a small network that turns members' opinions into path probabilities.
+"""The second layer: a small network that turns members' scores into path probabilities.
 
-It scores each candidate from the members' opinions of it, their opinions of its strongest rivals,
+It rates each candidate from the members' scores for it, their highest scores for any candidate,
 and what the listing holds. No input names a path, so what it learns from common paths serves rare
 ones too. The softmax has one more outcome, that no candidate is right, so it is calibrated.
 """
@@ -14,13 +14,13 @@ from listing_tagger.parts import Array, Part
 
 class Ranker(Part):
     own: Array
-    """Opinions × units. Unit 0 is linear, and the others are rectified."""
+    """Scores × units. Unit 0 is linear, and the others are rectified."""
     shared: Array
-    """(The best of each opinion, the listing's context, 1) × units."""
+    """(The best of each score, the listing's context, 1) × units."""
     output: Array
 
-    def probabilities(self, opinions: Array, context: Array) -> Array:
-        return _probabilities(opinions, context, self.own, self.shared, self.output)
+    def probabilities(self, scores: Array, context: Array) -> Array:
+        return _probabilities(scores, context, self.own, self.shared, self.output)
 
 
 def listing_context(batch: Batch, unknown_word_rate: Array) -> Array:
@@ -42,36 +42,36 @@ def _context(fields: tuple, prices: Array, unknown_word_rate: Array) -> Array:
 
 @compiled
 def _probabilities(
-    opinions: Array, context: Array, own: Array, shared: Array, output: Array
+    scores: Array, context: Array, own: Array, shared: Array, output: Array
 ) -> Array:
-    row_count, candidate_count, opinion_count = opinions.shape
+    row_count, candidate_count, score_count = scores.shape
     probabilities = np.empty((row_count, candidate_count), np.float32)
     base, units = np.empty_like(output), np.empty_like(output)
     for row in range(row_count):
         for unit in range(len(base)):
             base[unit] = shared[-1, unit]
         for index in range(len(shared) - 1):
-            if index < opinion_count:
-                value = opinions[row, 0, index]
+            if index < score_count:
+                value = scores[row, 0, index]
                 for candidate in range(1, candidate_count):
-                    value = max(value, opinions[row, candidate, index])
+                    value = max(value, scores[row, candidate, index])
             else:
-                value = context[row, index - opinion_count]
+                value = context[row, index - score_count]
             for unit in range(len(base)):
                 base[unit] += value * shared[index, unit]
         highest = np.float32(0)
         for candidate in range(candidate_count):
             for unit in range(len(base)):
                 units[unit] = base[unit]
-            for index in range(opinion_count):
-                value = opinions[row, candidate, index]
+            for index in range(score_count):
+                value = scores[row, candidate, index]
                 for unit in range(len(base)):
                     units[unit] += value * own[index, unit]
-            score = min(units[0], np.float32(0)) * output[0]
+            logit = min(units[0], np.float32(0)) * output[0]
             for unit in range(len(base)):
-                score += max(units[unit], np.float32(0)) * output[unit]
-            probabilities[row, candidate] = score
-            highest = max(highest, score)
+                logit += max(units[unit], np.float32(0)) * output[unit]
+            probabilities[row, candidate] = logit
+            highest = max(highest, logit)
         total = np.exp(-highest)
         for candidate in range(candidate_count):
             probabilities[row, candidate] = np.exp(probabilities[row, candidate] - highest)

@@ -24,28 +24,28 @@ def cross_fit_ranker(
         rows = np.random.default_rng(seed).permutation(rows[paths[rows] >= 0])
         rows = rows[: settings.most_rows]
         is_true = shortlist.paths[rows] == paths[rows, None]
-        return fit_ranker(shortlist.opinions[rows], context[rows], is_true, settings, seed)
+        return fit_ranker(shortlist.scores[rows], context[rows], is_true, settings, seed)
 
     def predict(ranker: Ranker, rows: Array) -> Array:
-        return ranker.probabilities(shortlist.opinions[rows], context[rows])
+        return ranker.probabilities(shortlist.scores[rows], context[rows])
 
     return cross_fit(fit, predict, folds)
 
 
 def fit_ranker(
-    opinions: Array, context: Array, is_true: Array, settings: RankerSettings, seed: int
+    scores: Array, context: Array, is_true: Array, settings: RankerSettings, seed: int
 ) -> Ranker:
     """`is_true` marks each listing's true path among its candidates, where it is there."""
-    row_count, candidate_count, opinion_count = opinions.shape
+    row_count, candidate_count, score_count = scores.shape
     unit_count = 1 + settings.hidden_units
-    best = opinions.max(axis=1)
-    # The optimiser sees standardised inputs, and each opinion as a distance from the best.
-    gaps, gap_mean, gap_scale = _standardised((opinions - best[:, None]).reshape(-1, opinion_count))
+    best = scores.max(axis=1)
+    # The optimiser sees standardised inputs, and each score as a distance from the best.
+    gaps, gap_mean, gap_scale = _standardised((scores - best[:, None]).reshape(-1, score_count))
     shared, shared_mean, shared_scale = _standardised(np.hstack([best, context]))
     shared = np.hstack([shared, np.ones((row_count, 1), np.float32)])
 
     generator = np.random.default_rng(seed)
-    start = generator.normal(0, 0.1, (opinion_count + shared.shape[1] + 1, unit_count))
+    start = generator.normal(0, 0.1, (score_count + shared.shape[1] + 1, unit_count))
     # With little to learn from, the ranker falls back on the first member's order.
     prior = np.zeros_like(start)
     prior[0, 0] = 1
@@ -54,7 +54,7 @@ def fit_ranker(
     def unpack(flat: Array) -> tuple[Array, Array, Array]:
         weights = flat.reshape(start.shape).astype(np.float32)
         weights[-1, 0] = 1
-        return weights[:opinion_count], weights[opinion_count:-1], weights[-1]
+        return weights[:score_count], weights[score_count:-1], weights[-1]
 
     def loss_and_gradient(flat: Array) -> tuple[float, Array]:
         own, common, output = unpack(flat)
@@ -63,11 +63,11 @@ def fit_ranker(
         active = units > 0
         active[:, :, 0] = True
         units *= active
-        scores = (units.reshape(-1, unit_count) @ output).reshape(is_true.shape)
-        highest = scores.max(axis=1, keepdims=True, initial=0)
-        odds = np.exp(scores - highest)
+        logits = (units.reshape(-1, unit_count) @ output).reshape(is_true.shape)
+        highest = logits.max(axis=1, keepdims=True, initial=0)
+        odds = np.exp(logits - highest)
         total = odds.sum(axis=1, keepdims=True) + np.exp(-highest)
-        loss = (np.log(total) + highest).sum(dtype=float) - scores[is_true].sum(dtype=float)
+        loss = (np.log(total) + highest).sum(dtype=float) - logits[is_true].sum(dtype=float)
 
         error = odds / total - is_true
         by_output = error.ravel() @ units.reshape(-1, unit_count)
@@ -92,7 +92,7 @@ def fit_ranker(
     own /= gap_scale[:, None]
     common[:-1] /= shared_scale[:, None]
     common[-1] -= gap_mean @ own + shared_mean @ common[:-1]
-    common[:opinion_count] -= own
+    common[:score_count] -= own
     return Ranker(own.copy(), common.copy(), output.copy())
 
 

@@ -28,7 +28,7 @@ class WordVectorSettings(Settings):
 
 
 class LinearMember(Settings):
-    learner: Literal["svm", "bayes", "centroid"]
+    model: Literal["svm", "bayes", "centroid"]
     features: dict[FeatureBlock, Positive]
     """The blocks that it reads, and the weight of each."""
     target: Target = "path"
@@ -36,8 +36,8 @@ class LinearMember(Settings):
     """For a depth-wise member. By default, all but the deepest, which repeats a path-wise one."""
     cost: Positive = 0.5
     positive_weight: Positive = 3.0
-    rivals: Count = 16
-    """How many wrong paths each row teaches against."""
+    hard_negatives: Count = 16
+    """How many of the wrong paths that score highest for a row an SVM learns against."""
     most_rows: Annotated[int, Meta(ge=0)] | None = None
     """It also learns from the paths' names, and from those alone where this is 0."""
     weights_per_term: Count = 32
@@ -45,12 +45,12 @@ class LinearMember(Settings):
     """A weight that usually moves a score by less is dropped. Each one kept costs serving time."""
 
 
-class LinearLevel(Settings, tag_field="kind", tag="linear"):
+class LinearLayer(Settings, tag_field="kind", tag="linear"):
     members: Annotated[dict[str, LinearMember], Meta(min_length=1)]
     """The first must be path-wise: it proposes the candidates."""
     most_terms: Count = 2_500_000
     description_words: Annotated[int, Meta(ge=1, le=MOST_DESCRIPTION_WORDS)] = 200
-    rarity_power: float = 0.7
+    idf_power: float = 0.7
 
     def __post_init__(self) -> None:
         if next(iter(self.members.values())).target != "path":
@@ -62,7 +62,7 @@ class ExpertSettings(Settings):
     connectivity: Connectivity = "weak"
 
 
-class ForestLevel(Settings, tag_field="kind", tag="forests"):
+class ForestLayer(Settings, tag_field="kind", tag="forests"):
     members: Annotated[list[Target | Literal["experts"]], Meta(min_length=1)]
     representation: Representation = "gwbowv"
     tfidf_words: Count = 2_000
@@ -86,7 +86,7 @@ class RankerSettings(Settings):
     most_rows: Count = 60_000
 
 
-class SecondOpinionSettings(Settings):
+class RerankerSettings(Settings):
     encoder: str
     """A Hugging Face model name, or a folder."""
     share: Share = 0.4
@@ -96,8 +96,8 @@ class SecondOpinionSettings(Settings):
 
 
 class CategoryRecipe(Settings):
-    first_level: LinearLevel | ForestLevel
+    first_layer: LinearLayer | ForestLayer
     word_vectors: WordVectorSettings = field(default_factory=WordVectorSettings)
     ranker: RankerSettings = field(default_factory=RankerSettings)
-    second_opinion: SecondOpinionSettings | None = None
+    reranker: RerankerSettings | None = None
     precision_target: Share = 0.95

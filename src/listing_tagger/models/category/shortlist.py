@@ -1,4 +1,4 @@
-"""What the first level hands to the second."""
+"""Each listing's candidate paths, with the scores that members have given them."""
 
 from typing import NamedTuple
 
@@ -13,11 +13,24 @@ _LOWEST, _LOW_BITS = -(2**63), 2**31 - 1
 class Shortlist(NamedTuple):
     paths: Array
     """Listings × candidates."""
-    opinions: Array
-    """Listings × candidates × what each member thinks of that candidate."""
+    scores: Array
+    """Listings × candidates × scores. A member may give several."""
     unknown_word_rate: Array
     recognised: Array
     """False where the text holds nothing that the model knows."""
+
+    @classmethod
+    def blank(cls, count: int, size: int) -> "Shortlist":
+        """Room for `size` candidates a listing, which the first member to score it will choose."""
+        paths, scores = np.zeros((count, size), np.int32), np.empty((count, size, 0), np.float32)
+        return cls(paths, scores, np.zeros(count, np.float32), np.zeros(count, np.bool_))
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.scores.shape[2]
+
+    def adding(self, scores: Array) -> "Shortlist":
+        return self._replace(scores=np.dstack([self.scores, scores]))
 
     def take(self, rows: Array) -> "Shortlist":
         return Shortlist(*(column[rows] for column in self))

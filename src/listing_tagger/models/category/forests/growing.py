@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
 from listing_tagger.models.category.forests.members import ForestClassifier, GateAndExperts
-from listing_tagger.models.category.targets import Classes
+from listing_tagger.models.category.training_data import Classes
 from listing_tagger.models.tree_conversion import average, from_scikit_learn
 from listing_tagger.models.trees import Forest
 from listing_tagger.parts import Array
@@ -48,10 +48,10 @@ class Grower:
         for group in groups:
             # A path that joins two bi-connected groups stays with the larger.
             free = [path for path in group if group_of_path[path] < 0]
-            taught = rows[np.isin(self.paths[rows], free)]
-            if len(free) > 1 and len(taught):
+            own_rows = rows[np.isin(self.paths[rows], free)]
+            if len(free) > 1 and len(own_rows):
                 group_of_path[free] = len(experts)
-                experts.append(self.forest(taught, each_path))
+                experts.append(self.forest(own_rows, each_path))
         alone = group_of_path < 0
         group_of_path[alone] = len(experts) + np.arange(alone.sum())
         gate = self.forest(rows, Classes(group_of_path[:, None], int(group_of_path.max()) + 1))

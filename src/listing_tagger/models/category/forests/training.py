@@ -1,9 +1,9 @@
-"""Algorithm 4: trains the paper's two-level ensemble."""
+"""Algorithm 4: trains the paper's ensemble of forests."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from sklearn.feature_selection import f_classif
@@ -11,106 +11,127 @@ from sklearn.metrics import mutual_info_score
 
 from listing_tagger.errors import UserError
 from listing_tagger.featurizers.word_vectors import WordVectors
-from listing_tagger.models.category import targets
 from listing_tagger.models.category.confusion import confusion_groups
 from listing_tagger.models.category.forests.growing import Grower
-from listing_tagger.models.category.forests.level import (
-    CHUNK_ROWS,
+from listing_tagger.models.category.forests.members import (
     Documents,
     FinalClassifier,
     ForestMembers,
-    as_shortlist,
+    in_chunks,
     most_probable,
 )
-from listing_tagger.models.category.recipe import ForestLevel
-from listing_tagger.models.category.rows import TrainingRows
+from listing_tagger.models.category.recipe import ForestLayer, Target
 from listing_tagger.models.category.shortlist import Shortlist
+from listing_tagger.models.category.training_data import (
+    Classes,
+    TrainingData,
+    classes_of,
+    path_wise,
+)
 from listing_tagger.models.stacking import cross_fit
 from listing_tagger.parts import Array
 from listing_tagger.progress import step
 
 
+def cross_fit_forests(
+    data: TrainingData, shortlist: Shortlist, settings: ForestLayer, words: WordVectors
+) -> tuple[ForestMembers, Shortlist]:
+    if not len(words.idf) or len(np.unique(data.folds[data.member_paths >= 0])) < 2:
+        raise UserError("Too few labelled rows for random forests. Add rows, or use `fast`.")
+    documents = Documents(words, settings.representation, settings.tfidf_words)
+    trainer = _Trainer(data, settings, documents, shortlist.paths.shape[1])
+    members = [member for name in settings.members for member in trainer.members(name)]
+    final = trainer.final_classifier(members) if settings.final_classifier else None
+    forests = ForestMembers(documents, [m.model for m in members], final.model if final else None)
+    return forests, forests.with_votes(data.batch, shortlist, (final or members[0]).probabilities)
+
+
 class _Votes(NamedTuple):
-    """A forest's probabilities, sparsely: few classes get a vote from any tree."""
+    """Each row's most probable classes, best first. Few classes get a vote from any tree."""
 
     classes: Array
-    probabilities: Array
+    shares: Array
 
-    def dense(self, rows: Array, width: int) -> Array:
-        table = np.zeros((len(rows), width), np.float32)
-        np.put_along_axis(table, self.classes[rows], self.probabilities[rows], axis=1)
+
+class _CrossFitted(NamedTuple):
+    model: Any
+    class_count: int
+    held_out: _Votes
+
+    def probabilities(self, rows: Array) -> Array:
+        table = np.zeros((len(rows), self.class_count), np.float32)
+        np.put_along_axis(table, self.held_out.classes[rows], self.held_out.shares[rows], axis=1)
         return table
 
 
-def cross_fit_forests(
-    training: TrainingRows, settings: ForestLevel, words: WordVectors, shortlist_size: int
-) -> tuple[ForestMembers, Shortlist]:
-    batch, paths, folds, taxonomy = (
-        training.batch,
-        training.taught,
-        training.folds,
-        training.taxonomy,
-    )
-    if not len(words.idf) or len(np.unique(folds[paths >= 0])) < 2:
-        raise UserError("Too few labelled rows for random forests. Add rows, or use `fast`.")
-    documents = Documents(words, settings.representation, settings.tfidf_words)
-    counts = documents.counts(batch)
-    generator = np.random.default_rng(training.seed)
-    grower = Grower(
-        lambda rows: documents.vectors(counts[rows]),
-        paths,
-        settings.trees,
-        settings.most_rows,
-        generator,
-    )
-    vote_count = max(2 * settings.trees, shortlist_size)
+class _Trainer:
+    def __init__(
+        self, data: TrainingData, settings: ForestLayer, documents: Documents, shortlist_size: int
+    ) -> None:
+        self.folds, self.paths, self.taxonomy = data.folds, data.member_paths, data.taxonomy
+        self.settings, self.vote_count = settings, max(2 * settings.trees, shortlist_size)
+        counts = documents.counts(data.batch)
+        self.grower = Grower(
+            lambda rows: documents.vectors(counts[rows]),
+            self.paths,
+            settings.trees,
+            settings.most_rows,
+            np.random.default_rng(data.seed),
+        )
 
-    def held_out(name: str, grow: Callable, features: Callable) -> tuple[Any, _Votes]:
-        def predict(member: Any, rows: Array) -> _Votes:
-            chunks = np.split(rows, range(CHUNK_ROWS, len(rows), CHUNK_ROWS))
-            best = [most_probable(member.probabilities(features(c)), vote_count) for c in chunks]
-            return _Votes(*map(np.concatenate, zip(*best, strict=True)))
+    def members(self, name: Target | Literal["experts"]) -> list[_CrossFitted]:
+        if name == "experts":
+            return [self._gate_and_experts()]
+        each = classes_of(name, self.taxonomy, range(1, self.taxonomy.depth + 1))
+        return [self._forest(f"{name}-wise", classes) for classes in each]
 
+    def final_classifier(self, members: list[_CrossFitted]) -> _CrossFitted:
+        joined = partial(self._joined, members)
+        grow = partial(self._grow_final, joined)
+        return self._cross_fit("final", grow, joined, len(self.taxonomy))
+
+    def _forest(self, name: str, classes: Classes) -> _CrossFitted:
+        grow = partial(self.grower.forest, classes=classes)
+        return self._cross_fit(name, grow, self.grower.features, classes.size)
+
+    def _gate_and_experts(self) -> _CrossFitted:
+        path_count, experts = len(self.taxonomy), self.settings.experts
+        predicted = self._forest("weak", path_wise(self.taxonomy)).held_out.classes[:, 0]
+        rule = experts.threshold, experts.connectivity
+        groups = confusion_groups(self.paths, predicted, path_count, *rule)
+        grow = partial(self.grower.gate_and_experts, groups=groups, path_count=path_count)
+        return self._cross_fit("gate and expert", grow, self.grower.features, path_count)
+
+    def _joined(self, members: list[_CrossFitted], rows: Array) -> Array:
+        return np.hstack([self.grower.features(rows), *(m.probabilities(rows) for m in members)])
+
+    def _grow_final(self, joined: Callable[[Array], Array], rows: Array) -> FinalClassifier:
+        sample = self.grower.generator.permutation(rows)[: self.settings.most_rows]
+        selected = _select(joined(sample), self.paths[sample], self.settings)
+        grower = replace(self.grower, features=lambda some: joined(some)[:, selected])
+        return FinalClassifier(selected, grower.forest(rows, path_wise(self.taxonomy)))
+
+    def _cross_fit(
+        self, name: str, grow: Callable, features: Callable, class_count: int
+    ) -> _CrossFitted:
         with step(f"Categories: growing the {name} forests"):
-            return cross_fit(lambda rows: grow(rows[paths[rows] >= 0]), predict, folds)
+            model, votes = cross_fit(
+                lambda rows: grow(rows[self.paths[rows] >= 0]),
+                partial(self._votes, features),
+                self.folds,
+            )
+        return _CrossFitted(model, class_count, votes)
 
-    def growers() -> Iterator[tuple[str, Callable, int]]:
-        for name in settings.members:
-            if name == "experts":
-                path_wise = partial(grower.forest, classes=targets.path_wise(taxonomy))
-                _, weak = held_out("weak", path_wise, grower.features)
-                rule = settings.experts.threshold, settings.experts.connectivity
-                groups = confusion_groups(paths, weak.classes[:, 0], len(taxonomy), *rule)
-                grow = partial(grower.gate_and_experts, groups=groups, path_count=len(taxonomy))
-                yield "gate and expert", grow, len(taxonomy)
-                continue
-            for classes in targets.classes_of(name, taxonomy, range(1, taxonomy.depth + 1)):
-                yield f"{name}-wise", partial(grower.forest, classes=classes), classes.size
-
-    fitted = [(*held_out(name, grow, grower.features), width) for name, grow, width in growers()]
-    final, answers = None, fitted[0][1]
-    if settings.final_classifier:
-
-        def joined(rows: Array) -> Array:
-            by_member = [votes.dense(rows, width) for _, votes, width in fitted]
-            return np.hstack([grower.features(rows), *by_member])
-
-        def selected_from(rows: Array, selected: Array) -> Array:
-            return joined(rows)[:, selected]
-
-        def grow_final(rows: Array) -> FinalClassifier:
-            sample = generator.permutation(rows)[: settings.most_rows]
-            selected = _select(joined(sample), paths[sample], settings)
-            reduced = replace(grower, features=partial(selected_from, selected=selected))
-            return FinalClassifier(selected, reduced.forest(rows, targets.path_wise(taxonomy)))
-
-        final, answers = held_out("final", grow_final, joined)
-    members = ForestMembers(documents, [member for member, _, _ in fitted], final)
-    best = (np.ascontiguousarray(column[:, :shortlist_size]) for column in answers)
-    return members, as_shortlist(next(best), next(best), batch, words)
+    def _votes(self, features: Callable, model: Any, rows: Array) -> _Votes:
+        classes, votes = [], []
+        for chunk in in_chunks(rows):
+            probabilities = model.probabilities(features(chunk))
+            classes.append(most_probable(probabilities, self.vote_count).astype(np.int32))
+            votes.append(np.take_along_axis(probabilities, classes[-1], axis=1))
+        return _Votes(np.concatenate(classes), np.concatenate(votes))
 
 
-def _select(features: Array, paths: Array, settings: ForestLevel) -> Array:
+def _select(features: Array, paths: Array, settings: ForestLayer) -> Array:
     """The columns that say most about the path."""
     varied = np.flatnonzero(np.ptp(features, axis=0) > 0)
     if not len(varied):

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from listing_tagger.errors import UserError
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.models.category.linear.table import (
+from listing_tagger.models.category.linear.members import (
     COLUMN_BITS,
     LARGEST_WEIGHT,
     Table,

@@ -1,4 +1,4 @@
-"""One-against-the-rest linear SVMs, each taught only by the rows that could be mistaken for it.
+"""One-against-the-rest linear SVMs, each fitted only on its own rows and its hard negatives.
 
 This is liblinear's dual coordinate descent for the squared hinge loss. liblinear itself visits
 every row for every class and keeps dense weights, which a million rows and thousands of paths do
@@ -18,26 +18,26 @@ _SMALLEST_WEIGHT = 0.008
 
 
 def fit_svms(
-    features: sparse.csr_array, lessons: sparse.csr_array, cost: float, positive_weight: float
+    features: sparse.csr_array, labels: sparse.csr_array, cost: float, positive_weight: float
 ) -> sparse.csr_array:
-    """Features × classes. `lessons` is classes × rows: +1 for a member, -1 for a rival."""
+    """Features × classes. `labels` is classes × rows: +1 in a class, -1 for a hard negative."""
     matrix = features.data, features.indices.view(f"u{features.indices.itemsize}"), features.indptr
     squares = _squared_lengths(features.data, features.indptr)
 
     def fit(classes: Array) -> list[tuple[Array, Array]]:
         scratch = np.zeros(features.shape[1], np.float32)
-        spans = (slice(*lessons.indptr[index : index + 2]) for index in classes)
+        spans = (slice(*labels.indptr[index : index + 2]) for index in classes)
         return [
-            _fit_one(*matrix, squares, lessons.indices[span], lessons.data[span], costs, scratch)
+            _fit_one(*matrix, squares, labels.indices[span], labels.data[span], costs, scratch)
             for span in spans
         ]
 
     costs = np.array([cost, cost * positive_weight], np.float32)
-    groups = np.array_split(np.arange(lessons.shape[0]), 32)
+    groups = np.array_split(np.arange(labels.shape[0]), 32)
     weights, used = zip(*(one for group in in_threads(fit, groups) for one in group), strict=True)
     starts = np.cumsum([0, *map(len, used)])
     parts = np.concatenate(weights), np.concatenate(used), starts.astype(np.int32)
-    return sparse.csc_array(parts, (features.shape[1], lessons.shape[0])).tocsr()
+    return sparse.csc_array(parts, (features.shape[1], labels.shape[0])).tocsr()
 
 
 @compiled
@@ -73,23 +73,23 @@ def _fit_one(
             order[at], order[other] = order[other], order[at]
         at = 0
         while at < active:
-            lesson = order[at]
-            row, sign = rows[lesson], np.float32(signs[lesson])
+            example = order[at]
+            row, sign = rows[example], np.float32(signs[example])
             span = range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
             score = np.float32(-1)
             for entry in span:
                 score += weights[columns[entry]] * values[entry]
             slack = 0.5 / costs[int(sign > 0)]
-            gradient = sign * score - 1 + slack * duals[lesson]
-            if epoch > 0 and duals[lesson] == 0 and gradient >= 0:
+            gradient = sign * score - 1 + slack * duals[example]
+            if epoch > 0 and duals[example] == 0 and gradient >= 0:
                 active -= 1
                 order[at], order[active] = order[active], order[at]
                 continue
-            dual = max(duals[lesson] - gradient / (squares[row] + slack), 0)
-            change = np.float32((dual - duals[lesson]) * sign)
-            duals[lesson] = dual
+            dual = max(duals[example] - gradient / (squares[row] + slack), 0)
+            change = np.float32((dual - duals[example]) * sign)
+            duals[example] = dual
             if change != 0:
-                ever_used[lesson] = True
+                ever_used[example] = True
                 for entry in span:
                     weights[columns[entry]] += change * values[entry]
             at += 1

@@ -1,14 +1,10 @@
-"""A pretrained encoder's view of the listings that the other members are unsure of.
-
-The encoder costs a hundred times as much as they do, so it sees no listing that is already clear.
-"""
+"""The member that compares a listing, through a sentence encoder, with each candidate path."""
 
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.word_vectors import dot
-from listing_tagger.models.category.ranker import Ranker
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.encoder import Encoder
 from listing_tagger.parts import Array, Part
@@ -29,32 +25,23 @@ class Examples(Part):
     names: Array
     """Paths × (the whole path, its last node), as the encoder gave them."""
 
-    def opinions(self, vectors: Array, paths: Array) -> Array:
+    def similarities(self, vectors: Array, paths: Array) -> Array:
         space = self.centre, self.whitening, self.rows, self.starts, self.centroids, self.names
-        return _likenesses(vectors, paths, *space)
+        return _similarities(vectors, paths, *space)
 
 
-class SecondOpinion(Part):
+class SimilarityMember(Part, tag="similarity"):
+    """It scores candidates that another member chose."""
+
     encoder: Encoder
     examples: Examples
-    ranker: Ranker
-    below_confidence: float
 
-    def revise(
-        self, batch: Batch, shortlist: Shortlist, context: Array, probabilities: Array
-    ) -> None:
-        rows = np.flatnonzero(is_unsure(shortlist, probabilities, self.below_confidence))
-        vectors = self.encoder.encode(texts_to_encode(batch, rows))
-        likenesses = self.examples.opinions(vectors, shortlist.paths[rows])
-        opinions = np.dstack([shortlist.opinions[rows], likenesses])
-        probabilities[rows] = self.ranker.probabilities(opinions, context[rows])
+    def score(self, batch: Batch, shortlist: Shortlist) -> Shortlist:
+        vectors = self.encoder.encode(texts_to_encode(batch))
+        return shortlist.adding(self.examples.similarities(vectors, shortlist.paths))
 
 
-def is_unsure(shortlist: Shortlist, probabilities: Array, below_confidence: float) -> Array:
-    return (probabilities.max(axis=1) < below_confidence) & shortlist.recognised
-
-
-def texts_to_encode(batch: Batch, rows: Array) -> list[str]:
+def texts_to_encode(batch: Batch) -> list[str]:
     """From the tokens, so that markup and white space change nothing here either."""
 
     def text(row: int) -> str:
@@ -65,11 +52,11 @@ def texts_to_encode(batch: Batch, rows: Array) -> list[str]:
         )
         return f"{brand} {title}. {description}"
 
-    return list(map(text, rows.tolist()))
+    return list(map(text, range(len(batch))))
 
 
 @compiled
-def _likenesses(
+def _similarities(
     vectors: Array,
     paths: Array,
     centre: Array,
@@ -80,7 +67,7 @@ def _likenesses(
     names: Array,
 ) -> Array:
     """For each candidate: its centroid, its nearest example, all its examples, and its names."""
-    opinions = np.empty((*paths.shape, 5), np.float32)
+    scores = np.empty((*paths.shape, 5), np.float32)
     centred, white = vectors - centre, np.empty((1, len(whitening)), np.float32)
     for row in range(len(paths)):
         for axis in range(len(whitening)):
@@ -89,12 +76,12 @@ def _likenesses(
         for rank, path in enumerate(paths[row]):
             nearest, crowd = np.float32(-1), 0.0
             for example in range(starts[path], starts[path + 1]):
-                likeness = dot(examples, example, white, 0)
-                nearest = max(nearest, likeness)
-                crowd += np.exp(_NEIGHBOUR_SHARPNESS * likeness)
-            opinion = opinions[row, rank]
-            opinion[0], opinion[1] = dot(centroids, path, white, 0), nearest
-            opinion[2] = np.log(crowd) / _NEIGHBOUR_SHARPNESS
-            opinion[3] = dot(names[path], 0, vectors, row)
-            opinion[4] = dot(names[path], 1, vectors, row)
-    return opinions
+                similarity = dot(examples, example, white, 0)
+                nearest = max(nearest, similarity)
+                crowd += np.exp(_NEIGHBOUR_SHARPNESS * similarity)
+            own = scores[row, rank]
+            own[0], own[1] = dot(centroids, path, white, 0), nearest
+            own[2] = np.log(crowd) / _NEIGHBOUR_SHARPNESS
+            own[3] = dot(names[path], 0, vectors, row)
+            own[4] = dot(names[path], 1, vectors, row)
+    return scores
