@@ -19,9 +19,9 @@ from benchmarks.peers import training as peers
 from listing_tagger import Label, parts
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.lifecycle.evaluation.category import score_categories
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.training import train
 from listing_tagger.models.category.model import CategoryModel
-from listing_tagger.models.recipe import load_recipe
 
 SMALL_SETS = ["mwpd", "lazada", "flipkart", "bigbasket"]
 BATCH = 500

@@ -10,12 +10,12 @@ import numpy as np
 
 from benchmarks.category import SMALL_SETS, read_labels
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.models.category.ranker import listing_context
 from listing_tagger.models.category.ranker_training import fit_ranker
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.category.training import cross_fit_first_layer
 from listing_tagger.models.category.training_data import TrainingData
-from listing_tagger.models.recipe import load_recipe
 from listing_tagger.models.stacking import assign_folds
 from listing_tagger.models.taxonomy import Taxonomy
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from listing_tagger.catalogues.reader import read_labels
 from listing_tagger.catalogues.training_set import read_training_set
 from listing_tagger.lifecycle.drift import SIGNALS, drift_reference
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.training import train
-from listing_tagger.models.recipe import load_recipe
 from listing_tagger.serving.tagger import Tagger
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import Readings, StageSeconds

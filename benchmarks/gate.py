@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from listing_tagger import Tagger
 from listing_tagger.catalogues.training_set import read_training_set
 from listing_tagger.events import Label
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.retraining import train_candidate
 from listing_tagger.lifecycle.store import Lineage, ModelStore
 from listing_tagger.lifecycle.training import train
-from listing_tagger.models.recipe import load_recipe
 
 CATALOGUE_SIZE = 4_000
 NEW_DEPARTMENT = "Computers & Laptops"

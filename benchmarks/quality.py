@@ -20,11 +20,11 @@ from benchmarks.quality_baseline import QualityBaseline
 from listing_tagger import parts
 from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.lifecycle.recipe import Recipe, load_recipe
 from listing_tagger.models.category.training import fit_category
 from listing_tagger.models.predictions import CategoryPredictions
 from listing_tagger.models.quality.model import QualityModel
 from listing_tagger.models.quality.training import fit_quality
-from listing_tagger.models.recipe import Recipe, load_recipe
 from listing_tagger.models.stacking import assign_folds
 from listing_tagger.models.taxonomy import Taxonomy
 

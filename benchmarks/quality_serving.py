@@ -23,9 +23,9 @@ from listing_tagger.advice.rules import TitleRules
 from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.text import normalise
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.training import train
 from listing_tagger.models.model import Model
-from listing_tagger.models.recipe import load_recipe
 
 RUNS = 7
 

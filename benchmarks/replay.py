@@ -15,9 +15,9 @@ import msgspec
 from cyclopts import run
 
 from listing_tagger.catalogues.sample import sample_labels, sample_listings
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.lifecycle.training import train
-from listing_tagger.models.recipe import load_recipe
 from listing_tagger.streams.broker import LocalKafka
 from listing_tagger.streams.kafka.clients import make_consumer
 from listing_tagger.streams.kafka.offsets import committed_offsets

@@ -22,9 +22,9 @@ import psutil
 from listing_tagger.catalogues.reader import read_listings
 from listing_tagger.catalogues.training_set import read_training_set
 from listing_tagger.demo.traffic import Traffic
+from listing_tagger.lifecycle.recipe import Recipe, load_recipe
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.lifecycle.training import Trained, train
-from listing_tagger.models.recipe import Recipe, load_recipe
 from listing_tagger.streams.broker import LocalKafka
 from listing_tagger.streams.settings import KafkaSettings
 

@@ -27,8 +27,8 @@ def sample_store(sample_labels, tmp_path_factory, worker_id):
     with FileLock(folder.with_suffix(".lock")):
         store = ModelStore(folder)
         if not folder.exists():
+            from listing_tagger.lifecycle.recipe import load_recipe
             from listing_tagger.lifecycle.training import train
-            from listing_tagger.models.recipe import load_recipe
 
             store.promote(store.save(train(sample_labels, load_recipe("fast"))))
     return folder
@@ -36,9 +36,9 @@ def sample_store(sample_labels, tmp_path_factory, worker_id):
 
 @pytest.fixture(scope="session")
 def trained(sample_store):
+    from listing_tagger.lifecycle.recipe import load_recipe
     from listing_tagger.lifecycle.store import ModelStore
     from listing_tagger.lifecycle.training import Trained
-    from listing_tagger.models.recipe import load_recipe
 
     store = ModelStore(sample_store)
     version = store.require_live()

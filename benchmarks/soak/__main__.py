@@ -12,9 +12,9 @@ from cyclopts import run
 from benchmarks.soak.faults import Fleet
 from benchmarks.soak.scenario import is_exact, soak
 from listing_tagger.catalogues.sample import sample_labels
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.lifecycle.training import train
-from listing_tagger.models.recipe import load_recipe
 from listing_tagger.streams.broker import LocalKafka
 from tests.support.streams import fresh_settings
 

@@ -3,9 +3,9 @@
 from tempfile import TemporaryDirectory
 
 from listing_tagger.catalogues.sample import sample_labels
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.lifecycle.training import train
-from listing_tagger.models.recipe import load_recipe
 from listing_tagger.serving.live_model import LiveModel
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import StageSeconds

@@ -2,8 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from listing_tagger import Tagger
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.training import train
-from listing_tagger.models.recipe import load_recipe
 
 
 @pytest.fixture

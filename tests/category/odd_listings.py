@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from listing_tagger import Label, Listing, Tagger
 from listing_tagger.catalogues.sample import sample_labels
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.training import train
-from listing_tagger.models.recipe import load_recipe
 
 PIECES = [
     *("<", ">", "</", "<style>", "<script", "</s", "<a ", "&", "&#0;", "&amp;", " ", "\n", "\x00"),

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from listing_tagger import Label, Listing, Tagger, UserError
 from listing_tagger.catalogues.sample import sample_labels
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.training import train
-from listing_tagger.models.recipe import load_recipe
 
 UNSEEN = sample_labels(1_000, seed=7)
 

@@ -3,7 +3,7 @@ import pytest
 
 from listing_tagger import UserError
 from listing_tagger.featurizers.text import tokenize
-from listing_tagger.models.recipe import BUILT_IN, load_recipe
+from listing_tagger.lifecycle.recipe import BUILT_IN, load_recipe
 from listing_tagger.models.stacking import assign_folds, cross_fit
 
 

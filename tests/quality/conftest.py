@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.models.category.model import abstentions
 from listing_tagger.models.quality.recipe import QualityRecipe
 from listing_tagger.models.quality.training import fit_quality
-from listing_tagger.models.recipe import load_recipe
 from listing_tagger.models.stacking import assign_folds
 from listing_tagger.models.taxonomy import Taxonomy
 

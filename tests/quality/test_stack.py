@@ -11,6 +11,7 @@ from listing_tagger.advice.rules import TitleRules
 from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.errors import UserError
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.models.quality.members.lesson import Lesson
 from listing_tagger.models.quality.members.neural_training import margins, padded
 from listing_tagger.models.quality.members.tabular import SpelledWords
@@ -18,7 +19,6 @@ from listing_tagger.models.quality.model import QualityModel
 from listing_tagger.models.quality.priors import category_priors
 from listing_tagger.models.quality.recipe import TopRecipe
 from listing_tagger.models.quality.top_training import fit_calibration
-from listing_tagger.models.recipe import load_recipe
 from listing_tagger.models.taxonomy import Taxonomy
 
 ROWS, UNSEEN = sample_labels(500), sample_labels(200, seed=1)

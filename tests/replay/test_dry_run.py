@@ -2,9 +2,9 @@ from collections import Counter
 
 from listing_tagger import Tagger
 from listing_tagger.catalogues.sample import sample_labels
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.lifecycle.training import train
-from listing_tagger.models.recipe import load_recipe
 from listing_tagger.streams.kafka.clients import connect
 from listing_tagger.streams.kafka.publish import publish
 

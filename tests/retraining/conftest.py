@@ -2,8 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from listing_tagger.lifecycle.label_rules import LabelRules, Move
+from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.store import ModelStore
-from listing_tagger.models.recipe import load_recipe
 from tests.retraining.support import CATALOGUE
 
 

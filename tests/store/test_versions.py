@@ -9,9 +9,9 @@ import pytest
 
 from listing_tagger import Tagger, parts
 from listing_tagger.errors import UserError
+from listing_tagger.lifecycle.recipe import Recipe
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.lifecycle.store.migration import FORMAT
-from listing_tagger.models.recipe import Recipe
 from tests.store.support import flip_last_bit, overwrite, publish_version
 
 

@@ -38,7 +38,7 @@ def demo(
     from listing_tagger.catalogues.training_set import read_training_set
     from listing_tagger.demo.material import material_from, sample_material
     from listing_tagger.demo.show import run_demo
-    from listing_tagger.models.recipe import load_recipe
+    from listing_tagger.lifecycle.recipe import load_recipe
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     material = material_from(read_training_set(data, reading)) if data else sample_material()

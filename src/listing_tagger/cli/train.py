@@ -39,8 +39,8 @@ def train(
     from listing_tagger.catalogues.rule_files import read_label_rules
     from listing_tagger.catalogues.training_set import read_training_set
     from listing_tagger.lifecycle import training
+    from listing_tagger.lifecycle.recipe import load_recipe
     from listing_tagger.lifecycle.store import ModelStore
-    from listing_tagger.models.recipe import load_recipe
 
     # Whatever can be wrong with the options should show before the long work, and not after.
     store, plan, rules = (

@@ -11,11 +11,11 @@ from listing_tagger.events import Label
 from listing_tagger.lifecycle.gate import Comparison, judge
 from listing_tagger.lifecycle.label_rules import LabelRules
 from listing_tagger.lifecycle.labels import Withdrawal, accumulate, changed
+from listing_tagger.lifecycle.recipe import Recipe
 from listing_tagger.lifecycle.scored_version import ScoredVersion
 from listing_tagger.lifecycle.store import Lineage, ModelStore
 from listing_tagger.lifecycle.store.spans import without
 from listing_tagger.lifecycle.store.state import SetAside, State
-from listing_tagger.models.recipe import Recipe
 from listing_tagger.progress import step
 
 logger = logging.getLogger(__name__)

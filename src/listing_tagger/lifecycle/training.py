@@ -9,13 +9,13 @@ from listing_tagger.errors import UserError
 from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.lifecycle.label_rules import LabelRules
+from listing_tagger.lifecycle.recipe import Recipe
 from listing_tagger.models.category.precision import precision_interval
 from listing_tagger.models.category.training import fit_category
 from listing_tagger.models.families import find_families
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import CategoryPredictions, Predictions
 from listing_tagger.models.quality.training import fit_quality
-from listing_tagger.models.recipe import Recipe
 from listing_tagger.models.stacking import assign_folds
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
