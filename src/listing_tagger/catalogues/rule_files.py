@@ -10,7 +10,7 @@ from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
 from listing_tagger.events import parse_path, path_text
 from listing_tagger.lifecycle.label_rules import LabelRules, Move, OfficialCategory
-from listing_tagger.serving.decoding import cells
+from listing_tagger.serving.decoding.categories import CategoryReader
 
 # Google writes "123 - A > B" or just "A > B"; Shopify writes "gid://shopify/…/aa-1   : A > B".
 _ID_AND_PATH = re.compile(r"(?:(\d+) - |(\S+)\s+: )?(.*)")
@@ -47,7 +47,7 @@ def _moves(path: Path) -> list[Move]:
                 values = list(row.values())
                 if index == 0 and fold(str(values[0])) in _NAMES_FOR_OLD:
                     continue
-                old, new, *rest = (cells.category([value]) or () for value in [*values, None])
+                old, new, *rest = (CategoryReader().read(value) or () for value in [*values, None])
                 if not old or any(rest) or len(table.columns or row) < 2:
                     raise ValueError("it must have two cells, the old category and the new")
                 if moves.setdefault(old, Move(old, new)).new != new:

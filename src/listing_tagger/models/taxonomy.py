@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from msgspec import field
 
 from listing_tagger.events import CategoryPath
 from listing_tagger.parts import Array, Part
@@ -13,6 +14,9 @@ class Taxonomy(Part):
     """Every path that a listing can be given. A path may end at an inner node."""
     ids: list[str | None]
     """The id that a taxonomy file gives each path."""
+    mapped_paths: list[CategoryPath | None] = field(default_factory=list)
+    """Each path's category in a second taxonomy. Empty, like its ids, where there is none."""
+    mapped_ids: list[str | None] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.paths)

@@ -7,6 +7,7 @@ import numpy as np
 
 from listing_tagger.events import Candidate, CategoryEvent, Issue, QualityEvent, Source
 from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.lifecycle.label_rules import listed_path
 from listing_tagger.models.predictions import CategoryPredictions, Predictions
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
@@ -31,10 +32,20 @@ class EventMaker:
         # The last row of each is for -1: no score, or no path.
         self._scores = table([*(np.arange(_SCORE_STEPS + 1) / _SCORE_STEPS).tolist(), None])
         self._ids = np.array([*taxonomy.ids, None], object)
-        self._paths = table([*taxonomy.paths, ()])
+        listed = dict(
+            zip(taxonomy.paths, map(listed_path, taxonomy.paths, taxonomy.ids), strict=True)
+        )
+        self._paths = table([*listed.values(), ()])
+        self._mapped = [
+            np.fromiter([*values, None], object)
+            for values in (taxonomy.mapped_paths, taxonomy.mapped_ids)
+            if values
+        ]
         # Paths × how many of their nodes are accepted.
         last_nodes = np.pad(taxonomy.path_nodes, ((0, 1), (1, 0)), constant_values=-1)
-        self._path_starts = table([*taxonomy.nodes, ()])[last_nodes]
+        self._path_starts = table([*(listed.get(node, node) for node in taxonomy.nodes), ()])[
+            last_nodes
+        ]
 
     def category_events(
         self, ids: list[str], predicted: CategoryPredictions, sources: Sequence[Source] | None
@@ -54,6 +65,7 @@ class EventMaker:
             repeat(self._version),
             sources or repeat(None),
             self._ids[best].tolist(),
+            *(values[best].tolist() for values in self._mapped),
         )
 
     def quality_events(

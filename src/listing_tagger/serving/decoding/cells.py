@@ -1,15 +1,8 @@
 """One value from a file, an event or Python. Each function raises ValueError for a bad one."""
 
-import ast
-import html
-import json
 import re
-from contextlib import suppress
 from enum import Enum
-from functools import lru_cache
 from typing import Any
-
-from listing_tagger.events import CategoryPath, parse_path
 
 # How databases, spreadsheets and pandas write a missing value.
 MISSING = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "\\n"}
@@ -52,6 +45,8 @@ def text(value: Any, field: str, joiner: str | None = None) -> str | None:
         value = plain(value)
         if joiner and isinstance(value, list) and len(value) <= MAX_PARTS:
             return joiner.join(filter(None, (text(part, field) for part in value)))
+        if isinstance(value, dict) and field == "brand" and type(value.get("name")) is str:
+            value = value["name"]  # As schema.org and shops' APIs give it.
         if isinstance(value, list | dict | bool):
             kind = {list: "a list", bool: "true or false"}.get(type(value), "an object")
             raise ValueError(f"{field} must be text, not {kind}")
@@ -84,38 +79,3 @@ def grade(value: Any, field: str) -> int | None:
     if word not in _GRADES:
         raise ValueError(f"{field} is {word[:40]!r}; write 1 or 0, true or false, or yes or no")
     return _GRADES[word]
-
-
-def category(values: list[Any]) -> CategoryPath | None:
-    """From one cell that holds the whole path, or from a cell for each level."""
-    levels = plain(values[0]) if len(values) == 1 else values
-    if not isinstance(levels, list):
-        return _whole_path(text(levels, "category") or "")
-    return _path_of_levels(tuple(text(level, "category") or "" for level in levels))
-
-
-# The caches also let a million labels share a few thousand tuples.
-@lru_cache(maxsize=50_000)
-def _whole_path(cell: str) -> CategoryPath | None:
-    cell = cell.strip()
-    if cell.startswith("[") and cell.endswith("]"):
-        for parse in (json.loads, ast.literal_eval):  # pandas writes a list as Python does.
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                levels = parse(cell)
-                break
-        else:
-            levels = None
-        if isinstance(levels, list):
-            return category(levels if len(levels) == 1 else [levels])
-    if cell.lower() in MISSING:
-        return None
-    # Google asks feeds to write ">" as "&gt;".
-    return parse_path(html.unescape(cell) if "&gt;" in cell else cell) or None
-
-
-@lru_cache(maxsize=50_000)
-def _path_of_levels(levels: tuple[str, ...]) -> CategoryPath | None:
-    named = list(levels)
-    while named and named[-1].strip().lower() in MISSING:
-        named.pop()
-    return parse_path(named) or None

@@ -16,6 +16,7 @@ from listing_tagger.events import (
     too_long,
 )
 from listing_tagger.serving.decoding import cells
+from listing_tagger.serving.decoding.categories import CategoryReader
 from listing_tagger.serving.decoding.prices import PriceReader
 
 Event = TypeVar("Event", bound=Listing)
@@ -30,10 +31,16 @@ class FieldReader(Generic[Event]):
     """Makes a Listing or a Label. An optional field that makes no sense is left out and counted."""
 
     def __init__(
-        self, kind: type[Event], prices: PriceReader | None = None, *, derive_ids: bool = False
+        self,
+        kind: type[Event],
+        prices: PriceReader | None = None,
+        categories: CategoryReader | None = None,
+        *,
+        derive_ids: bool = False,
     ) -> None:
         self.kind = kind
         self.prices = prices or PriceReader()
+        self.categories = categories or CategoryReader()
         self.derive_ids = derive_ids
         self.unread: Counter[str] = Counter()
         self.causes: dict[str, str] = {}
@@ -72,7 +79,7 @@ class FieldReader(Generic[Event]):
             raise ValueError("it has no id")
         event = self.kind(id or "?", title)
         if isinstance(event, Label):
-            event.category = cells.category([category])
+            event.category = self.categories.read(category)
             event.clarity = cells.grade(clarity, "clarity")
             event.conciseness = cells.grade(conciseness, "conciseness")
             event.audit = bool(cells.grade(audit, "audit"))
@@ -87,7 +94,7 @@ class FieldReader(Generic[Event]):
             try:
                 event.price, event.currency = self.prices.read(price)
             except ValueError as error:
-                self._leave_unread("price", error)
+                self.leave_unread("price", error)
         if currency is not None:
             event.currency = self._code(currency, "currency") or event.currency
         if country is not None:
@@ -95,6 +102,10 @@ class FieldReader(Generic[Event]):
         if not id:
             event.id = derived_id(event)
         return event
+
+    def leave_unread(self, field: str, error: ValueError) -> None:
+        self.unread[field] += 1
+        self.causes.setdefault(field, str(error))
 
     def describe_unread(self) -> list[str]:
         """A sentence for each field that was left unread."""
@@ -109,16 +120,12 @@ class FieldReader(Generic[Event]):
             if text and len(text) > limit:
                 raise too_long(field, text, limit)
         except ValueError as error:
-            self._leave_unread(field, error)
+            self.leave_unread(field, error)
             return None
         return text or None
 
     def _code(self, value: Any, field: str, limit: int = MAX_CODE_LENGTH) -> str | None:
         return (self._text(value, field, limit) or "").strip() or None
-
-    def _leave_unread(self, field: str, error: ValueError) -> None:
-        self.unread[field] += 1
-        self.causes.setdefault(field, str(error))
 
 
 def derived_id(listing: Listing) -> str:
