@@ -26,17 +26,31 @@ from tests.support.streams import cli_args, wait_until
 
 PASSWORD = "correct-horse-battery"
 LISTENERS = {"TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL", "OPEN_SASL": "SASL_PLAINTEXT"}
-LOGINS = ("tls", "mutual-tls", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+IDEMPOTENT_WRITE = ("IDEMPOTENT_WRITE", "BROKER", "kafka-cluster")
 
 _DOCS = Path(__file__).parents[2] / "docs" / "clusters.md"
 _ACL_TABLE = re.findall(r"^\| `([a-z-]+)` \|(.*)\|$", _DOCS.read_text(), re.MULTILINE)
 DOCUMENTED_ACLS = {user: row.split("|") for user, row in _ACL_TABLE}
 
+# The table as it was first released. Deployments made from it must keep working.
+_OUTPUTS = "listings.category listings.quality listings.dead-letter"
+_INPUTS = "listings.new listings.labels"
+_RELEASED_TABLE = {
+    "run": f"listings.new|{_OUTPUTS}|{_OUTPUTS}|yes|yes|",
+    "replay": f"listings.new listings.replay|{_OUTPUTS} listings.replay|{_OUTPUTS}|yes|yes|",
+    "retrainer": "listings.labels listings.retrain|"
+    "listings.retrain listings.models listings.dead-letter|listings.labels|yes|yes|",
+    "retrain": "|listings.retrain||||",
+    "publish": f"|{_INPUTS}||||",
+    "dead-letters": f"listings.dead-letter {_INPUTS}|{_INPUTS}||yes||",
+}
+RELEASED_ACLS = {user: row.split("|") for user, row in _RELEASED_TABLE.items()}
 
-def documented_acls(user, settings):
+
+def documented_acls(user, settings, table=DOCUMENTED_ACLS):
     """The user's row of the table in the docs, as (operation, resource type, name)."""
     names = {field.default: getattr(settings, field.name) for field in fields(KafkaSettings)}
-    *topic_cells, groups, transactional_ids = DOCUMENTED_ACLS[user]
+    *topic_cells, groups, transactional_ids, idempotent_write = table[user]
     acls = [
         (operation, "TOPIC", names[topic.strip("`")])
         for operation, cell in zip(("READ", "WRITE", "DESCRIBE_CONFIGS"), topic_cells, strict=True)
@@ -46,6 +60,8 @@ def documented_acls(user, settings):
         acls.append(("READ", "GROUP", settings.group))
     if transactional_ids.strip():
         acls.append(("WRITE", "TRANSACTIONAL_ID", settings.group))
+    if idempotent_write.strip():
+        acls.append(IDEMPOTENT_WRITE)
     return acls
 
 
@@ -60,11 +76,12 @@ class SecuredKafka:
         self.admin = AdminClient({"bootstrap.servers": kafka.bootstrap_servers})
 
     def allow(self, user, acls):
+        prefixed = ("GROUP", "TRANSACTIONAL_ID")
         bindings = [
             AclBinding(
                 ResourceType[kind],
                 name,
-                ResourcePatternType.LITERAL if kind == "TOPIC" else ResourcePatternType.PREFIXED,
+                ResourcePatternType.PREFIXED if kind in prefixed else ResourcePatternType.LITERAL,
                 f"User:{user}",
                 "*",
                 AclOperation[operation],
@@ -94,6 +111,10 @@ class SecuredKafka:
         elif login == "mutual-tls":
             options["bootstrap_servers"] = self.addresses("MUTUAL")
             options |= self.client_certificate(user, self.authority)
+        elif login == "OAUTHBEARER":
+            options["bootstrap_servers"] = self.addresses("SASL")
+            options["sasl_token_callback"] = "tests.security.token_source:token"
+            options["kafka_option"] = f"sasl.oauthbearer.config={user}"
         else:
             options["bootstrap_servers"] = self.addresses("SASL")
             options |= {"sasl_mechanism": login, "sasl_username": user, "sasl_password": PASSWORD}
@@ -133,7 +154,11 @@ def _properties(folder):
     users = " ".join(f'user_{user}="{PASSWORD}"' for user in DOCUMENTED_ACLS)
     plain = f"org.apache.kafka.common.security.plain.PlainLoginModule required {users};"
     scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
-    jaas = {"plain": plain, "scram-sha-256": scram, "scram-sha-512": scram}
+    bearer = (
+        "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
+        'unsecuredLoginStringClaim_sub="broker";'
+    )
+    jaas = {"plain": plain, "scram-sha-256": scram, "scram-sha-512": scram, "oauthbearer": bearer}
     return {
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS",
@@ -143,6 +168,8 @@ def _properties(folder):
         "ssl.truststore.location": folder / "ca.pem",
         "ssl.principal.mapping.rules": "RULE:^.*CN=([^,]*).*$/$1/",
         "listener.name.mutual.ssl.client.auth": "required",
+        # With any limit set here, a connection also ends when its token expires.
+        "listener.name.sasl.oauthbearer.connections.max.reauth.ms": 3_600_000,
         "sasl.enabled.mechanisms": ",".join(jaas).upper(),
         **{
             f"listener.name.{listener}.{mechanism}.sasl.jaas.config": module

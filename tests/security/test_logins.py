@@ -3,12 +3,18 @@ from functools import partial
 
 import pytest
 import trustme
+from confluent_kafka import Producer
 
 from listing_tagger.cli.app import main
-from listing_tagger.streams.kafka.topics import ensure_topics
-from tests.security.secured_kafka import DOCUMENTED_ACLS, LOGINS, PASSWORD, documented_acls
+from listing_tagger.streams.kafka import clients
+from tests.security.secured_kafka import (
+    DOCUMENTED_ACLS,
+    IDEMPOTENT_WRITE,
+    PASSWORD,
+    RELEASED_ACLS,
+    documented_acls,
+)
 from tests.support.streams import (
-    TOPIC_SETTINGS,
     await_records,
     command,
     events,
@@ -16,13 +22,6 @@ from tests.support.streams import (
     produce,
     read_committed,
 )
-
-
-@pytest.fixture
-def settings(secured):
-    settings = fresh_settings(secured, partitions=1)
-    ensure_topics(settings, *(getattr(settings, name) for name in TOPIC_SETTINGS))
-    return settings
 
 
 @pytest.fixture
@@ -41,12 +40,27 @@ def refusal(capfd, *arguments):
     return message
 
 
-@pytest.mark.parametrize("login", LOGINS)
+@pytest.mark.parametrize(
+    ("login", "table"),
+    [
+        pytest.param("mutual-tls", DOCUMENTED_ACLS, id="mutual-tls"),
+        pytest.param("PLAIN", RELEASED_ACLS, id="PLAIN with the first release's ACLs"),
+        pytest.param("SCRAM-SHA-512", DOCUMENTED_ACLS, id="SCRAM"),
+        pytest.param("OAUTHBEARER", DOCUMENTED_ACLS, id="token", marks=pytest.mark.slow),
+    ],
+)
 def test_every_command_works_with_its_documented_acls(
-    secured, settings, login, models_dir, catalogue, capfd
+    secured, settings, login, table, models_dir, catalogue, capfd, monkeypatch
 ):
-    for user in DOCUMENTED_ACLS:
-        secured.allow(user, documented_acls(user, settings))
+    def checked_producer(config):
+        # This broker does not ask for IdempotentWrite, but those before 2.8 do.
+        if (user := config.get("sasl.username")) and "transactional.id" not in config:
+            assert IDEMPOTENT_WRITE in documented_acls(user, settings)
+        return Producer(config)
+
+    monkeypatch.setattr(clients, "Producer", checked_producer)
+    for user in table:
+        secured.allow(user, documented_acls(user, settings, table))
     as_user = partial(secured.options, settings, login)
     models = f"--models={models_dir}"
     bad = {"key": b"2", "value": b"not JSON"}
@@ -75,6 +89,13 @@ def test_every_command_works_with_its_documented_acls(
     main(["dead-letters", "resend", "--labels", *as_user("dead-letters")])
     main(["publish", catalogue, "--labels", *as_user("publish")])
     assert len(read_committed(settings, settings.labels_topic)) == 3
+
+
+@pytest.mark.parametrize("login", ["tls", "SCRAM-SHA-256"])
+def test_the_other_logins_are_accepted(secured, settings, login):
+    secured.allow("retrain", documented_acls("retrain", settings))
+    main(["retrain", *secured.options(settings, login, "retrain")])
+    assert len(read_committed(settings, settings.retrain_topic)) == 1
 
 
 def test_sasl_goes_without_tls_only_when_asked_to(secured, settings, capfd):

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]
+
 
 class _DefaultName(str):
     """Marks a name that the user did not give, and that therefore takes the topic prefix."""
@@ -39,13 +41,15 @@ class KafkaSettings:
     """Partitions of a listing, category or quality topic that has to be created."""
 
     security_protocol: Literal["plaintext", "ssl", "sasl_plaintext", "sasl_ssl"] | None = None
-    """By default sasl_ssl with a user name, ssl with a certificate, and otherwise plaintext."""
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
-    """How the user name and password are checked."""
+    """By default sasl_ssl with a login, ssl with a certificate, and otherwise plaintext."""
+    sasl_mechanism: Mechanism = "PLAIN"
+    """How to log in. The first three take a user name and a password, and the others a token."""
     sasl_username: str | None = None
     """The user to log in as."""
     sasl_password: str | None = field(default=None, repr=False)
     """Better given as LISTING_TAGGER_SASL_PASSWORD, which other users cannot see."""
+    sasl_token_callback: str | None = None
+    """A Python function, as MODULE:FUNCTION, that returns an OAUTHBEARER token and its expiry."""
     ssl_ca: Path | None = None
     """The PEM certificate of the authority that signed the brokers' certificates."""
     ssl_certificate: Path | None = None

@@ -4,6 +4,7 @@ import re
 from typing import Any, Literal
 
 from listing_tagger.errors import UserError
+from listing_tagger.streams.kafka.tokens import token_callback
 from listing_tagger.streams.settings import KafkaSettings
 
 Role = Literal["consumer", "producer", "admin"]
@@ -47,7 +48,17 @@ _SECRET = re.compile(r"password|passphrase|secret|\.pem$|jaas|oauthbearer\.confi
 def client_config(settings: KafkaSettings, role: Role, defaults: Config) -> Config:
     """The user's settings win over `defaults`."""
     common = {"client.id": "listing-tagger", "reconnect.backoff.max.ms": 2_000}
-    return common | defaults | _connection(settings) | _options(settings, role) | _GUARANTEES[role]
+    options = _options(settings, role)
+    if callback := token_callback(settings, options.get("sasl.oauthbearer.config")):
+        # A failure here names its cause. Inside a client, it would be a timeout ten seconds later.
+        callback()
+        options["oauth_cb"] = callback
+    elif _mechanism(settings) == "OAUTHBEARER" and not any("oauthbearer" in x for x in options):
+        raise UserError(
+            "OAUTHBEARER needs a source of tokens. Give --sasl-token-callback, or librdkafka's "
+            "sasl.oauthbearer settings with --kafka-option."
+        )
+    return common | defaults | _connection(settings) | options | _GUARANTEES[role]
 
 
 def masked(text: str, config: Config) -> str:
@@ -61,7 +72,7 @@ def _connection(settings: KafkaSettings) -> Config:
     config = {
         "bootstrap.servers": settings.bootstrap_servers,
         "security.protocol": settings.security_protocol or _implied_protocol(settings),
-        "sasl.mechanism": settings.sasl_username and settings.sasl_mechanism,
+        "sasl.mechanism": _mechanism(settings),
         "sasl.username": settings.sasl_username,
         "sasl.password": settings.sasl_password,
         "ssl.ca.location": settings.ssl_ca,
@@ -72,9 +83,16 @@ def _connection(settings: KafkaSettings) -> Config:
     return {name: str(value) for name, value in config.items() if value}
 
 
+def _mechanism(settings: KafkaSettings) -> str | None:
+    """As librdkafka names it, or None where there is no SASL login."""
+    if settings.sasl_token_callback or settings.sasl_mechanism in ("OAUTHBEARER", "AWS_MSK_IAM"):
+        return "OAUTHBEARER"
+    return settings.sasl_mechanism if settings.sasl_username else None
+
+
 def _implied_protocol(settings: KafkaSettings) -> str:
-    if settings.sasl_username:
-        return "sasl_ssl"  # A password travels in the clear only when asked to.
+    if _mechanism(settings):
+        return "sasl_ssl"  # A password or a token travels in the clear only when asked to.
     return "ssl" if settings.ssl_ca or settings.ssl_certificate else "plaintext"
 
 
