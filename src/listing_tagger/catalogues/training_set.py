@@ -1,23 +1,25 @@
 """Labelled files joined into one set of rows, with an account of every row that changed or left."""
 
-import itertools
 import logging
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
+from listing_tagger.catalogues.formats import Source
 from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
 from listing_tagger.catalogues.reader import read_labels
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
 from listing_tagger.lifecycle.label_rules import LabelRules
+from listing_tagger.serving.tagger import read_objects
 
 logger = logging.getLogger(__name__)
 
 
 def read_training_set(
-    paths: Iterable[Path], options: FileOptions = DEFAULT_OPTIONS, rules: LabelRules | None = None
+    sources: Iterable[Source],
+    options: FileOptions = DEFAULT_OPTIONS,
+    rules: LabelRules | None = None,
 ) -> list[Label]:
-    merged = _merge(itertools.chain.from_iterable(read_labels(path, options) for path in paths))
+    merged = _merge(labels_in(sources, options))
     rows = apply_rules(merged, rules or LabelRules())
     categories = [row.category for row in rows if row.category]
     logger.info(
@@ -33,6 +35,15 @@ def read_training_set(
     ):
         logger.warning("The categories are all numbers. If they are ids, give --taxonomy FILE.")
     return rows
+
+
+def labels_in(sources: Iterable[Source], options: FileOptions) -> Iterator[Label]:
+    """Each source is a file, a table, or a list of labels, dicts or objects with their fields."""
+    for source in sources:
+        if isinstance(source, list):
+            yield from read_objects(Label, source)
+        else:
+            yield from read_labels(source, options)
 
 
 def apply_rules(labels: list[Label], rules: LabelRules) -> list[Label]:

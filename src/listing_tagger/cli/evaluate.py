@@ -1,7 +1,7 @@
+from dataclasses import asdict
 from pathlib import Path
 
 from listing_tagger.cli import options
-from listing_tagger.progress import step
 
 
 def evaluate(
@@ -13,6 +13,7 @@ def evaluate(
     report: Path | None = None,
     wrong_labels: Path | None = None,
     model_version: options.ModelVersion = None,
+    against: str | None = None,
     title_rules: options.TitleRulesFile = None,
     reading: options.Reading = options.DEFAULT_READING,
 ) -> None:
@@ -30,31 +31,28 @@ def evaluate(
         An HTML page to write, with charts, confused categories and likely wrong labels.
     wrong_labels
         A CSV file to write, with the likely wrong labels, for correction.
+    against
+        A version to compare with on the same rows, or `live`.
     """
     import msgspec
 
-    from listing_tagger.catalogues.formats import display_name
+    from listing_tagger import api
     from listing_tagger.catalogues.output import open_output, refuse_to_overwrite
-    from listing_tagger.catalogues.reader import read_labels
-    from listing_tagger.catalogues.training_set import apply_rules
-    from listing_tagger.lifecycle.evaluation import evaluation
-    from listing_tagger.lifecycle.store import ModelStore
-    from listing_tagger.serving.tagger import Tagger
     from listing_tagger.web.report.corrections import corrections_csv
-    from listing_tagger.web.report.page import render_page
-    from listing_tagger.web.report.summary import summary
 
     refuse_to_overwrite(file, report, wrong_labels)
-    store, tagger = ModelStore(models), Tagger.load(models, model_version, title_rules)
-    version = tagger.version
-    rows = apply_rules(list(read_labels(file, reading)), store.load_label_rules(version))
-    with step("Measuring"):
-        result = evaluation.evaluate(store.load_scored(version), version, rows, tagger.title_rules)
+    result = api.evaluate(
+        file,
+        models,
+        model_version=model_version,
+        against=against,
+        title_rules=title_rules,
+        **asdict(reading),
+    )
     if report:
         with open_output(report) as stream:
-            page = render_page(result, display_name(Path(file.name)))
-            stream.write(page.encode(errors="replace"))
+            stream.write(result.to_html().encode(errors="replace"))
     if wrong_labels:
         with open_output(wrong_labels) as stream:
             stream.write(corrections_csv(result.likely_wrong_labels).encode())
-    print(msgspec.json.format(msgspec.json.encode(result).decode()) if json else summary(result))
+    print(msgspec.json.format(msgspec.json.encode(result).decode()) if json else result)

@@ -1,20 +1,25 @@
 """Listings in, events out: the one serving path behind Python, the command line and Kafka."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
 
 from listing_tagger.advice.messages import advise
 from listing_tagger.advice.rules import TitleRules
+from listing_tagger.errors import UserError
 from listing_tagger.events import CategoryEvent, Listing, QualityEvent, Result, Source
 from listing_tagger.featurizers.batch import Batch, chunks_of
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import Predictions
+from listing_tagger.serving.decoding.fields import Event, FieldReader
 from listing_tagger.serving.event_maker import EventMaker
+
+logger = logging.getLogger(__name__)
 
 _encoder = msgspec.json.Encoder()
 
@@ -49,10 +54,13 @@ class Tagger:
         version = version or store.require_live()
         return cls(store.load_model(version), version, TitleRules.load(title_rules))
 
-    def tag(self, listings: Sequence[Listing]) -> list[Result]:
-        """A result for each listing, in order."""
+    def tag(self, listings: Iterable[Listing | Any]) -> list[Result]:
+        """A result for each listing, in order.
+
+        A listing may also be a dict, a dataclass or a pydantic model with a listing's fields.
+        """
         results: list[Result] = []
-        for chunk in chunks_of(listings):
+        for chunk in chunks_of(read_objects(Listing, listings)):
             categories, qualities, _ = self._events(chunk, None, self._plain_maker)
             results += map(Result, [listing.id for listing in chunk], categories, qualities)
         return results
@@ -88,6 +96,27 @@ class Tagger:
     def _json_maker(self) -> EventMaker:
         taxonomy = self.model.category.taxonomy
         return EventMaker(taxonomy, self.version, lambda value: msgspec.Raw(_encoder.encode(value)))
+
+
+def read_objects(kind: type[Event], objects: Iterable[Any]) -> list[Event]:
+    """Python objects as listings or as labels, by the rules that files and events follow."""
+    if hasattr(objects, "columns"):
+        raise UserError("tag takes a list of listings. Give a table to tag_frame.")
+    if isinstance(objects, str | bytes | Mapping) or not isinstance(objects, Iterable):
+        raise UserError(
+            f"tag takes a list of listings, not one {type(objects).__name__}. "
+            'For example: tagger.tag([{"id": "A17", "title": "Optical Mouse"}])'
+        )
+    reader = FieldReader(kind, derive_ids=True)
+    read: list[Event] = []
+    try:
+        # Labels are copied, because training merges them in place.
+        read.extend(o if type(o) is kind is Listing else reader.read(o) for o in objects)
+    except ValueError as error:
+        raise UserError(f"The listing at index {len(read):,} cannot be used: {error}.") from error
+    for sentence in reader.describe_unread():
+        logger.warning("%s", sentence)
+    return read
 
 
 def _encode_each(events: Iterable[object]) -> list[bytes]:

@@ -2,21 +2,45 @@
 
 import base64
 import hashlib
+import html
 from pathlib import Path
 
 import jinja2
 
 from listing_tagger.events import path_text
+from listing_tagger.lifecycle.comparison import Comparison
 from listing_tagger.lifecycle.evaluation.evaluation import Evaluation
 from listing_tagger.lifecycle.evaluation.suspects import Suspect
-from listing_tagger.web.report import corrections, summary
+from listing_tagger.web.report import against, corrections, summary
 
 MOST_SUSPECTS = 2_000
 
 _FOLDER = Path(__file__).parent
 
 
-def render_page(evaluation: Evaluation, source: str) -> str:
+class Report(Evaluation):
+    """An evaluation that shows itself: as text when printed, and as the page in a notebook."""
+
+    source: str = ""
+    against: Comparison | None = None
+
+    def to_html(self) -> str:
+        return render_page(self, self.source, self.against)
+
+    def __repr__(self) -> str:
+        compared = f"\n\n{against.summary(self.against)}" if self.against else ""
+        return summary.summary(self) + compared
+
+    def _repr_html_(self) -> str:
+        # The frame keeps the page's styles and script apart from the notebook's.
+        return (
+            f'<iframe title="Evaluation" srcdoc="{html.escape(self.to_html())}" '
+            'sandbox="allow-scripts allow-downloads" '
+            'style="width:100%;height:720px;border:0"></iframe>'
+        )
+
+
+def render_page(evaluation: Evaluation, source: str, comparison: Comparison | None = None) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -29,6 +53,8 @@ def render_page(evaluation: Evaluation, source: str) -> str:
     return templates.get_template("page.html").render(
         evaluation=evaluation,
         source=source,
+        comparison=comparison,
+        against=against,
         caveats=summary.caveats(evaluation),
         sections=summary.sections(evaluation),
         most_suspects=MOST_SUSPECTS,
