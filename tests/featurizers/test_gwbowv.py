@@ -1,6 +1,7 @@
+import gzip
+
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from listing_tagger import Listing, UserError
 from listing_tagger.featurizers.batch import Batch
@@ -57,16 +58,32 @@ def test_idf_follows_the_papers_formula():
 
 @pytest.mark.parametrize("name", ["vectors.txt", "vectors.bin", "vectors.bin.gz"])
 def test_pretrained_vectors_decide_the_clusters(tmp_path, name):
-    known = KeyedVectors(2)
-    known.add_vectors(["cat", "dog", "red", "blue"], [[1, 0], [1, 0.1], [0, 1], [0.1, 1]])
-    known.save_word2vec_format(tmp_path / name, binary=".bin" in name)
+    known = {b"cat": (1, 0), b"dog": (1, 0.1), b"red": (0, 1), b"blue": (0.1, 1)}
+    content = b"4 2\n"
+    for word, vector in known.items():
+        numbers = np.array(vector, "<f4").tobytes() if ".bin" in name else b"%f %f " % vector
+        content += b"%s %s\n" % (word, numbers)
+    (tmp_path / name).write_bytes(gzip.compress(content) if ".gz" in name else content)
     titles = tokenize(["red cat", "blue dog"])
     learned = learn_word_vectors([titles], 2, 2, 0, read_pretrained(tmp_path / name))
     red, cat, blue, dog = learned.clusters[learned.vocabulary.numbers(titles.hashes)]
     assert red == blue != cat == dog
 
 
-def test_an_unreadable_vector_file_is_named(tmp_path):
-    (tmp_path / "vectors.txt").write_text("not vectors at all\n")
-    with pytest.raises(UserError, match=r"vectors\.txt"):
-        read_pretrained(tmp_path / "vectors.txt")
+@pytest.mark.parametrize("content", ["not vectors at all\n", "2 2\ncat 1 0\n", "1 2\ncat 1\n"])
+@pytest.mark.parametrize("name", ["vectors.txt", "vectors.bin"])
+def test_an_unreadable_vector_file_is_named(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(UserError, match=name):
+        read_pretrained(tmp_path / name)
+
+
+def test_skip_gram_puts_words_with_the_same_neighbours_in_one_cluster():
+    dice = np.random.default_rng(0)
+    topics = [[f"{topic}{number}" for number in range(100)] for topic in "abc"]
+    titles = tokenize([" ".join(dice.choice(topics[row % 3], 8)) for row in range(1_500)])
+    learned, again = (learn_word_vectors([titles], 16, 3, seed=0) for _ in range(2))
+    numbers = learned.vocabulary.numbers(tokenize([" ".join(words) for words in topics]).hashes)
+    clusters = learned.clusters[numbers].reshape(3, 100)
+    assert sorted(map(set, clusters.tolist()), key=min) == [{0}, {1}, {2}]
+    assert np.array_equal(learned.vectors, again.vectors)

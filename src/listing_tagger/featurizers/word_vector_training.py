@@ -3,24 +3,22 @@
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
+import fsspec
 import numpy as np
-from gensim.models import KeyedVectors, Word2Vec
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from listing_tagger.errors import UserError
+from listing_tagger.featurizers.skip_gram import skip_gram
 from listing_tagger.featurizers.text import Tokens
 from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.parts import Array
 
 MOST_WORDS = 50_000
-# Vectors stop improving long before a large catalogue ends, so skip-gram reads a sample.
-_MOST_TOKENS = 1_500_000
-# A small one is read more often, for about the same time.
-_FEWEST_EPOCHS, _MOST_EPOCHS = 5, 20
 
 Pretrained = Callable[[list[str]], Array]
 """Gives a vector for each word, or zeros for one that it does not know."""
@@ -51,7 +49,7 @@ def learn_word_vectors(
     numbers, owners = numbers[numbers >= 0], owners[numbers >= 0]
 
     if pretrained is None:
-        vectors = _skip_gram(numbers, owners, counts[kept], dimensions, seed)
+        vectors = skip_gram(numbers, owners, counts[kept], dimensions, seed)
     else:
         vectors = pretrained([_word(fields, first) for first in firsts[kept].tolist()])
     vectors = _centred(vectors, dimensions)
@@ -66,29 +64,32 @@ def learn_word_vectors(
 def read_pretrained(path: Path) -> Pretrained:
     """Vectors in word2vec's text format, or its binary one where the name has `.bin`."""
     try:
-        known = KeyedVectors.load_word2vec_format(path, binary=".bin" in path.suffixes)
+        with fsspec.open(str(path), compression="infer") as file:
+            count, size = map(int, file.readline().split())
+            read_entry = _binary_entry if ".bin" in path.suffixes else _text_entry
+            known: dict[bytes, Array] = {}
+            for _ in range(count):
+                word, vector = read_entry(file, size)
+                known.setdefault(word, vector.reshape(size))
     except (OSError, ValueError, EOFError) as error:
         raise UserError(
-            f"Cannot read word vectors from {path}: {error}. "
-            "Save them with gensim's save_word2vec_format."
+            f"Cannot read word vectors from {path}: {error}. Save them in word2vec's format, "
+            "whose first line gives the number of words and of dimensions."
         ) from error
-    missing = np.zeros(known.vector_size, np.float32)
-    return lambda words: np.array([known[w] if known.has_index_for(w) else missing for w in words])
+    missing = np.zeros(size, np.float32)
+    return lambda words: np.array([known.get(word.encode(), missing) for word in words])
 
 
-def _skip_gram(numbers: Array, owners: Array, counts: Array, dimensions: int, seed: int) -> Array:
-    order = np.argsort(owners, kind="stable")
-    documents = np.split(numbers[order], np.flatnonzero(np.diff(owners[order])) + 1)
-    sample_size = int(len(documents) * min(1, _MOST_TOKENS / len(numbers))) or 1
-    names = np.arange(len(counts)).astype(str).astype(object)
-    sample = np.random.default_rng(seed).permutation(len(documents))[:sample_size]
-    sentences = [names[documents[index]].tolist() for index in sample]
-    # One worker, because several would make each training differ.
-    model = Word2Vec(vector_size=dimensions, sg=1, min_count=1, workers=1, seed=seed)
-    model.build_vocab_from_freq(dict(zip(names, counts.tolist(), strict=True)))
-    epochs = np.clip(_FEWEST_EPOCHS * _MOST_TOKENS // len(numbers), _FEWEST_EPOCHS, _MOST_EPOCHS)
-    model.train(sentences, total_examples=len(sentences), epochs=int(epochs))
-    return model.wv[names.tolist()]
+def _text_entry(file: BinaryIO, size: int) -> tuple[bytes, Array]:
+    word, *numbers = file.readline().rstrip().rsplit(b" ", size)
+    return word, np.array(numbers, np.float32)
+
+
+def _binary_entry(file: BinaryIO, size: int) -> tuple[bytes, Array]:
+    word = bytearray()
+    while (letter := file.read(1)) not in (b" ", b""):
+        word += letter
+    return bytes(word.lstrip(b"\n")), np.frombuffer(file.read(4 * size), "<f4")
 
 
 def _centred(vectors: Array, dimensions: int) -> Array:
