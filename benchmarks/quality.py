@@ -74,16 +74,16 @@ def stages(
 ) -> Iterator[tuple[str, np.ndarray]]:
     """The rows of the paper's Table 3."""
     stack, paths = model.stack, categories.candidates[:, 0]
-    opinions = stack.opinions(stack.featurizer.features(test, model.lexicon, paths), paths)
+    scores = stack.member_scores(stack.featurizer.features(test, model.lexicon, paths), paths)
     names = [f"1 {name}" for name in stack.first_layer] + [
         f"2 {name}" for name in stack.second_layer
     ]
-    members = dict(zip(names, np.hsplit(opinions, len(names)), strict=True))
+    members = dict(zip(names, np.hsplit(scores, len(names)), strict=True))
     yield from members.items()
     if {"1 xgboost", "1 lstm", "1 cnn"} <= members.keys():
         trio = members["1 xgboost"] + members["1 lstm"] + members["1 cnn"]
         yield "2 mean of xgboost, lstm and cnn", trio / 3
-    yield "3 ridge", stack.ridge.apply(opinions)
+    yield "3 ridge", stack.ridge.apply(scores)
     yield "3 ridge, calibrated", np.column_stack(model.predict(test, categories))
 
 

@@ -3,6 +3,7 @@ from itertools import pairwise
 import numpy as np
 
 from listing_tagger.featurizers.spelling import gram_keys
+from listing_tagger.featurizers.terms import SPELLING
 from listing_tagger.featurizers.text import tokenize
 
 WORDS = ["a", "ab", "abc", "lamp", "lamps", "clamp", "banana", "x" * 19 + "yz", "x" * 19 + "y"]
@@ -15,7 +16,7 @@ def plain_grams(word):
 
 
 def test_words_share_a_key_exactly_where_they_share_an_n_gram():
-    keys, rows = gram_keys(tokenize(WORDS), np.arange(len(WORDS), dtype=np.int32))
+    keys, rows = gram_keys(tokenize(WORDS), np.arange(len(WORDS), dtype=np.int32), SPELLING)
 
     assert [end - start for start, end in pairwise(rows)] == [len(plain_grams(w)) for w in WORDS]
     grams = [gram for word in WORDS for gram in plain_grams(word)]

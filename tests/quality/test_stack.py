@@ -11,14 +11,14 @@ from listing_tagger.advice.rules import TitleRules
 from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.errors import UserError
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.lifecycle.recipe import load_recipe
-from listing_tagger.models.quality.members.lesson import Lesson
 from listing_tagger.models.quality.members.neural_training import margins, padded
 from listing_tagger.models.quality.members.tabular import SpelledWords
 from listing_tagger.models.quality.model import QualityModel
-from listing_tagger.models.quality.priors import category_priors
 from listing_tagger.models.quality.recipe import TopRecipe
 from listing_tagger.models.quality.top_training import fit_calibration
+from listing_tagger.models.quality.training_data import GradedTitles, category_priors
 from listing_tagger.models.taxonomy import Taxonomy
 
 ROWS, UNSEEN = sample_labels(500), sample_labels(200, seed=1)
@@ -52,8 +52,8 @@ def every_member(fit):
 
 @pytest.mark.parametrize("name", MEMBERS)
 def test_each_kind_of_member_learns(every_member, name):
-    opinions = every_member.stack.opinions(features_of(every_member, UNSEEN), np.full(200, -1))
-    conciseness = opinions[:, 2 * list(MEMBERS).index(name) + 1]
+    scores = every_member.stack.member_scores(features_of(every_member, UNSEEN), np.full(200, -1))
+    conciseness = scores[:, 2 * list(MEMBERS).index(name) + 1]
     assert roc_auc_score([row.conciseness for row in UNSEEN], conciseness) > 0.85
 
 
@@ -61,10 +61,10 @@ def test_words_spelled_in_training_score_as_their_n_grams_do(every_member):
     rows = [*UNSEEN, Listing("1", "Zyxwv mouse qqq")]
     folded, features = every_member.stack.first_layer["logistic"], features_of(every_member, rows)
     features = features.preceded_by(every_member.stack.priors[np.full(len(rows), -1)])
-    plain = replace(folded, spelled=SpelledWords())
+    plain = replace(folded, spelled=SpelledWords(Vocabulary.of([]), np.zeros((1, 2), np.float32)))
 
     assert 0.5 < (folded.spelled.vocabulary.numbers(features.words.written) >= 0).mean() < 1
-    assert folded.predict(features) == pytest.approx(plain.predict(features), abs=1e-5)
+    assert folded.score(features) == pytest.approx(plain.score(features), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["lstm", "cnn"])
@@ -80,7 +80,7 @@ def test_a_network_serves_as_it_was_trained(every_member, name):
     trained = jax.jit(margins, static_argnums=(4, 5))(
         layers, *words, jax.random.PRNGKey(0), name == "lstm", 0.0
     )
-    assert network.predict(features) == pytest.approx(1 / (1 + np.exp(-trained)), abs=1e-5)
+    assert network.score(features) == pytest.approx(1 / (1 + np.exp(-trained)), abs=1e-5)
 
 
 def test_scores_survive_saving_and_do_not_depend_on_the_batch(every_member, score, tmp_path):
@@ -155,11 +155,11 @@ def test_a_model_of_raw_titles_learns_from_case_and_punctuation(fit, score, spoi
 def test_recursive_elimination_keeps_the_feature_that_matters(every_member):
     features = features_of(every_member, ROWS[:200])
     telling = np.random.default_rng(0).random((200, 1), np.float32)
-    lesson = Lesson(features.preceded_by(telling), telling.round(), np.arange(200) % 2, 0, None)
-    survivors = lesson.columns("recursive", 0)
+    data = GradedTitles(features.preceded_by(telling), telling.round(), np.arange(200) % 2, 0, None)
+    survivors = data.columns("recursive", 0)
     assert 0 in survivors
     assert len(survivors) < features.table.shape[1] / 2
-    assert lesson.columns(1, 0).tolist() == [0]
+    assert data.columns(1, 0).tolist() == [0]
 
 
 @pytest.mark.parametrize(
@@ -170,8 +170,8 @@ def test_the_calibration_that_suits_the_scores_is_chosen(truth, method):
     random = np.random.default_rng(0)
     scores = random.random(3_000)
     grades = (random.random(3_000) < truth(scores)).astype(float)[:, None]
-    lesson = Lesson(None, grades, np.arange(3_000) % 5, 0, None)
-    curve, _ = fit_calibration(scores, 0, lesson, TopRecipe([1], ["isotonic", "platt"], True))
+    data = GradedTitles(None, grades, np.arange(3_000) % 5, 0, None)
+    curve, _ = fit_calibration(scores, 0, data, TopRecipe([1], ["isotonic", "platt"], True))
     assert curve.method == method
     assert np.abs(curve.apply(scores) - truth(scores)).mean() < 0.03
 

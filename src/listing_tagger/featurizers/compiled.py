@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import ir
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 from xxhash import xxh3_64_digest
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (listing_tagger[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_READ, _KEEP_IN_EVERY_CACHE, _DATA = 0, 3, 1
 
 
 @cache
@@ -66,3 +69,22 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     )(function)
     loop._cache = _Cache(function)
     return loop
+
+
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Asks for memory before a loop needs it. It is a hint, so any index is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        number, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        hints = map(number, (_READ, _KEEP_IN_EVERY_CACHE, _DATA))
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind), [address, *hints]
+        )
+
+    return numba.void(array, numba.int64), generate
+
+
+prefetch: Any = intrinsic(_prefetch)

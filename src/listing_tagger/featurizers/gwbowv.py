@@ -1,4 +1,4 @@
-"""Graded weighted bag of word vectors (Algorithm 1), and the paper's rivals to it.
+"""Graded weighted bag of word vectors (Algorithm 1), and the baselines that the paper gives.
 
 Each is a sum over a listing's words, so each is given as one sparse row per word. A listing's
 vector is its word counts times those rows, and a linear head over it folds into one row per word.

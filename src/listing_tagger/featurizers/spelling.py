@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.kinds import SPELLING
 from listing_tagger.featurizers.text import HASH_SEED, Tokens, mix
 from listing_tagger.parts import Array
 
@@ -43,8 +42,8 @@ def hash_grams(letters: Array, start: int, end: int, shortest: int, hashes: Arra
 
 
 @compiled
-def gram_keys(texts: Tokens, words: Array) -> tuple[Array, Array]:
-    """The keys of these words' 3- to 5-grams, and where each word's keys start."""
+def gram_keys(texts: Tokens, words: Array, kind: int) -> tuple[Array, Array]:
+    """These words' 3- to 5-grams as term keys of that kind, and where each word's keys start."""
     keys, rows = np.empty(MOST_GRAMS * len(words), np.uint64), np.zeros(len(words) + 1, np.int64)
     for index, word in enumerate(words):
         start, end = texts.starts[word], texts.starts[word + 1]
@@ -52,7 +51,7 @@ def gram_keys(texts: Tokens, words: Array) -> tuple[Array, Array]:
             texts.letters, start, end, 3, keys[rows[index] :]
         )
     for at in range(rows[-1]):
-        keys[at] = mix(keys[at], SPELLING)
+        keys[at] = mix(keys[at], kind)
     return keys[: rows[-1]], rows
 
 

@@ -6,9 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from listing_tagger.featurizers.batch import Batch
-from listing_tagger.featurizers.kinds import SPELLING, TITLE
 from listing_tagger.featurizers.spelling import gram_keys
-from listing_tagger.featurizers.terms import TermRows, Terms, occurrences
+from listing_tagger.featurizers.terms import SPELLING, TITLE, TermRows, Terms, occurrences
 from listing_tagger.featurizers.text import Tokens
 from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.parts import Array
@@ -41,7 +40,7 @@ def learn_terms(
     keys, firsts, counts = np.unique(found.keys, return_index=True, return_counts=True)
     kinds, words, tokens = found.kinds[firsts], found.words[firsts], found.tokens[firsts]
 
-    grams, gram_rows = gram_keys(batch.titles, tokens[kinds == TITLE])
+    grams, gram_rows = gram_keys(batch.titles, tokens[kinds == TITLE], SPELLING)
     grams, gram_numbers = np.unique(grams, return_inverse=True)
     word_counts = counts[kinds == TITLE].repeat(np.diff(gram_rows))
     gram_counts = np.bincount(gram_numbers, word_counts).astype(np.int64)

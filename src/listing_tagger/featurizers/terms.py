@@ -6,27 +6,30 @@ word that training never saw stands for the character n-grams that spell it.
 """
 
 import zlib
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.kinds import (
-    BRAND,
-    BRANDED_WORDS,
-    DESCRIPTION,
-    ENDS,
-    KINDS,
-    PAIRS,
-    PRICE,
-    SELLER_CATEGORY,
-    TITLE,
-)
 from listing_tagger.featurizers.spelling import Spellings, gram_keys, weigh_grams
 from listing_tagger.featurizers.text import Tokens, mix
 from listing_tagger.featurizers.vocabulary import Vocabulary, first_slot
 from listing_tagger.parts import Array, Part
+
+TermKind = Literal[
+    "title",
+    "pairs",
+    "ends",
+    "description",
+    "brand",
+    "branded_words",
+    "seller_category",
+    "price",
+    "spelling",
+]
+KINDS = get_args(TermKind)
+TITLE, PAIRS, ENDS, DESCRIPTION, BRAND, BRANDED_WORDS, SELLER_CATEGORY, PRICE, SPELLING = range(9)
 
 _PRICE_BANDS = 3
 # Together these bound a listing's terms well below the number of slots.
@@ -71,7 +74,7 @@ class Terms(Part):
         return TermRows(*_weigh(found, numbers, unknown, self.idf, self.unseen_idf))
 
     def spell(self, texts: Tokens, words: Array) -> Spellings:
-        keys, rows = gram_keys(texts, words)
+        keys, rows = gram_keys(texts, words, SPELLING)
         numbers = self.vocabulary.numbers(keys)
         idfs = _idfs(numbers, self.idf, self.unseen_idf)
         return Spellings(*weigh_grams(numbers, rows, idfs))

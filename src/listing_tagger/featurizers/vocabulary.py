@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.prefetch import prefetch
+from listing_tagger.featurizers.compiled import compiled, prefetch
 from listing_tagger.parts import Array, Part
 
 _SEARCHES_AT_ONCE = 2_048

@@ -1,10 +1,15 @@
 """A vector, a cluster and an inverse document frequency for each word."""
 
+from typing import Literal
+
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.parts import Array, Part
+
+Representation = Literal["gwbowv", "average_vectors", "bag_of_clusters", "tfidf"]
+"""The ways to sum a listing's words into one vector, which `gwbowv.py` defines."""
 
 
 class WordVectors(Part):

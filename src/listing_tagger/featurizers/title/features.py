@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+import msgspec
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.text import Tokens, character_tables, tokenize
 from listing_tagger.featurizers.title import counts, meaning, repetition
-from listing_tagger.featurizers.title.glossary import Glossary
+from listing_tagger.featurizers.title.glossary import Glossary, WordLists
 from listing_tagger.featurizers.title.prices import Prices
 from listing_tagger.featurizers.title.terms import TitleTerms, character_terms, word_terms
 from listing_tagger.featurizers.title.words import Lexicon, Words
@@ -17,6 +18,26 @@ from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.parts import Array, Part
 
 _VECTOR_LENGTH = 3
+
+Size = Annotated[int, msgspec.Meta(ge=1, le=10_000)]
+SizeOrNone = Annotated[int, msgspec.Meta(ge=0, le=10_000)]
+
+
+class FeatureSettings(msgspec.Struct, forbid_unknown_fields=True):
+    """What a recipe says about the features of a title."""
+
+    dimensions: Size
+    clusters: Size
+    counted_words: SizeOrNone
+    similarity_thresholds: list[float]
+    category_components: SizeOrNone
+    compared_categories: SizeOrNone
+    encoder: str | None = None
+    """A sentence encoder, whose vector for each word replaces skip-gram."""
+    vectors_file: str | None = None
+    """Or word vectors in word2vec's format."""
+    rates: dict[str, Annotated[float, msgspec.Meta(gt=0, lt=1e12)]] = {}
+    words: WordLists = {}
 
 
 class Signs(NamedTuple):

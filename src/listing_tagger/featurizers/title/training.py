@@ -13,6 +13,7 @@ from listing_tagger.featurizers.text import Tokens, tokenize
 from listing_tagger.featurizers.title import counts
 from listing_tagger.featurizers.title.features import (
     Categories,
+    FeatureSettings,
     Style,
     TitleFeaturizer,
     style_counts,
@@ -20,7 +21,6 @@ from listing_tagger.featurizers.title.features import (
 from listing_tagger.featurizers.title.glossary import Glossary
 from listing_tagger.featurizers.title.meaning import ANCHORS, text_vectors
 from listing_tagger.featurizers.title.prices import Prices
-from listing_tagger.featurizers.title.settings import FeatureSettings
 from listing_tagger.featurizers.word_vector_training import Pretrained, learn_word_vectors
 from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.parts import Array

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import msgspec
+import numpy as np
 
 from listing_tagger.parts import Arrays
 
@@ -86,3 +87,17 @@ def _arrange_category_members_in_stages(model: Record, _: Arrays) -> None:
         stack["stages"].append(second | {"member": member | {"type": "similarity"}})
     path_count = len(model["category"]["taxonomy"]["paths"])
     stack["shortlist_size"] = min(stack["shortlist_size"], path_count)
+
+
+@_upgrades("model", from_format=1)
+def _add_missing_spelled_words(model: Record, arrays: Arrays) -> None:
+    """The earliest logistic members summed no word's n-grams in advance."""
+    stack = _table(model["quality"], "stack")
+    for layer in ("first_layer", "second_layer"):
+        for member in _table(stack, layer).values():
+            if member["type"] == "logistic" and "spelled" not in member:
+                keys, slots = np.zeros(0, np.uint64), np.full(1, -1, np.int32)
+                member["spelled"] = {
+                    "vocabulary": {"keys": arrays.add(keys), "slots": arrays.add(slots)},
+                    "weights": arrays.add(np.zeros((1, 2), np.float32)),
+                }

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from listing_tagger.featurizers.kinds import Representation, TermKind
-from listing_tagger.featurizers.terms import MOST_DESCRIPTION_WORDS
+from listing_tagger.featurizers.terms import MOST_DESCRIPTION_WORDS, TermKind
+from listing_tagger.featurizers.word_vectors import Representation
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0)]

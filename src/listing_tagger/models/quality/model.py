@@ -27,7 +27,7 @@ class Calibration(Part):
         return np.interp(scores, self.scores, self.probabilities)
 
 
-class Stack(Part):
+class QualityStack(Part):
     targets: list[str]
     """Those that had grades enough to learn from."""
     featurizer: TitleFeaturizer
@@ -39,16 +39,16 @@ class Stack(Part):
     calibrations: list[Calibration]
     concise_implies_clear: bool
 
-    def opinions(self, features: TitleFeatures, paths: Array) -> Array:
+    def member_scores(self, features: TitleFeatures, paths: Array) -> Array:
         """Each member's probability for each target, member after member."""
         features = features.preceded_by(self.priors[paths])
-        first = _predict(self.first_layer, features)
-        second = _predict(self.second_layer, features.preceded_by(first))
+        first = _score(self.first_layer, features)
+        second = _score(self.second_layer, features.preceded_by(first))
         return np.concatenate([first, second], axis=1)
 
-    def scores(self, batch: Batch, lexicon: Lexicon, paths: Array) -> tuple[Array, Array]:
+    def predict(self, batch: Batch, lexicon: Lexicon, paths: Array) -> tuple[Array, Array]:
         features = self.featurizer.features(batch, lexicon, paths)
-        ridge = self.ridge.apply(self.opinions(features, paths))
+        ridge = self.ridge.apply(self.member_scores(features, paths))
         curves = enumerate(self.calibrations)
         return self.reconciled([curve.apply(ridge[:, at]) for at, curve in curves], features)
 
@@ -67,19 +67,19 @@ class Stack(Part):
 
 class QualityModel(Part):
     lexicon: Lexicon
-    stack: Stack | None
+    stack: QualityStack | None
     """None without grades to learn from."""
 
     def predict(self, batch: Batch, categories: CategoryPredictions) -> tuple[Array, Array]:
         """Clarity and conciseness, NaN for a target that was not learned."""
         if self.stack is None:
             return unscored(len(batch))
-        return self.stack.scores(batch, self.lexicon, categories.candidates[:, 0])
+        return self.stack.predict(batch, self.lexicon, categories.candidates[:, 0])
 
 
 def unscored(count: int) -> tuple[Array, Array]:
     return np.full(count, np.nan, np.float32), np.full(count, np.nan, np.float32)
 
 
-def _predict(layer: dict[str, Member], features: TitleFeatures) -> Array:
-    return np.concatenate([member.predict(features) for member in layer.values()], axis=1)
+def _score(layer: dict[str, Member], features: TitleFeatures) -> Array:
+    return np.concatenate([member.score(features) for member in layer.values()], axis=1)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from listing_tagger.featurizers.title.settings import FeatureSettings, Size, SizeOrNone
+from listing_tagger.featurizers.title.features import FeatureSettings, Size, SizeOrNone
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Weight = Annotated[float, Meta(ge=0, le=1e9)]

@@ -8,9 +8,9 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from listing_tagger.models.quality.members.algebra import Affine
-from listing_tagger.models.quality.members.lesson import Lesson
 from listing_tagger.models.quality.model import Calibration
 from listing_tagger.models.quality.recipe import TopRecipe
+from listing_tagger.models.quality.training_data import GradedTitles
 from listing_tagger.models.stacking import cross_fit
 from listing_tagger.parts import Array
 
@@ -20,43 +20,43 @@ _PLATT_SCORES = np.linspace(0, 1, 501)
 
 
 def fit_ridge(
-    opinions: Array, first_column: int, lesson: Lesson, recipe: TopRecipe
+    scores: Array, first_column: int, data: GradedTitles, recipe: TopRecipe
 ) -> tuple[Affine, Array]:
-    """Each target's ridge reads the opinions on that target, from `first_column` on.
+    """Each target's ridge reads the members' scores for that target, from `first_column` on.
 
     It learns what their plain mean gets wrong, so the penalty pulls towards that mean, not zero.
     """
-    count = len(lesson.targets)
+    count = len(data.targets)
 
     def fit(rows: Array) -> Affine:
-        weights, bias = np.zeros((count, opinions.shape[1])), np.zeros(count)
-        for target in lesson.targets:
-            graded, columns = lesson.graded(rows, target), slice(first_column + target, None, count)
-            table = opinions[graded, columns].astype(np.float64)
-            errors = lesson.grades[graded, target] - table.mean(axis=1)
+        weights, bias = np.zeros((count, scores.shape[1])), np.zeros(count)
+        for target in data.targets:
+            graded, columns = data.graded(rows, target), slice(first_column + target, None, count)
+            table = scores[graded, columns].astype(np.float64)
+            errors = data.grades[graded, target] - table.mean(axis=1)
             ridge = RidgeCV(recipe.alphas).fit(table, errors)
             weights[target, columns] = ridge.coef_ + 1 / table.shape[1]
             bias[target] = ridge.intercept_
         return Affine.of(weights, bias)
 
-    return cross_fit(fit, lambda ridge, rows: ridge.apply(opinions[rows]), lesson.folds)
+    return cross_fit(fit, lambda ridge, rows: ridge.apply(scores[rows]), data.folds)
 
 
 def fit_calibration(
-    scores: Array, target: int, lesson: Lesson, recipe: TopRecipe
+    scores: Array, target: int, data: GradedTitles, recipe: TopRecipe
 ) -> tuple[Calibration, Array]:
     """The method with the least cross-validated error, and its held-out probabilities."""
-    grades = lesson.grades[:, target]
+    grades = data.grades[:, target]
 
     def tried(method: str) -> tuple[Calibration, Array]:
         def fit(rows: Array) -> Calibration:
-            graded = lesson.graded(rows, target)
+            graded = data.graded(rows, target)
             knots, probabilities = _METHODS[method](
                 scores[graded].astype(np.float64), grades[graded]
             )
             return Calibration(method, knots, probabilities.clip(_LEAST, 1 - _LEAST))
 
-        return cross_fit(fit, lambda curve, rows: curve.apply(scores[rows]), lesson.folds)
+        return cross_fit(fit, lambda curve, rows: curve.apply(scores[rows]), data.folds)
 
     return min(map(tried, recipe.calibrations), key=lambda fit: np.nanmean((fit[1] - grades) ** 2))
 

@@ -9,17 +9,21 @@ from pathlib import Path
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch, chunks_of
+from listing_tagger.featurizers.title.features import FeatureSettings
 from listing_tagger.featurizers.title.lexicon_training import learn_lexicon
-from listing_tagger.featurizers.title.settings import FeatureSettings
 from listing_tagger.featurizers.title.training import fit_featurizer
 from listing_tagger.featurizers.word_vector_training import Pretrained, read_pretrained
 from listing_tagger.models.encoder import Encoder
 from listing_tagger.models.predictions import CategoryPredictions
-from listing_tagger.models.quality.members.lesson import Lesson
 from listing_tagger.models.quality.members.linear_training import kernel_fitter, logistic_fitter
 from listing_tagger.models.quality.members.tree_training import trees_fitter
-from listing_tagger.models.quality.model import TARGETS, Member, QualityModel, Stack, unscored
-from listing_tagger.models.quality.priors import category_priors
+from listing_tagger.models.quality.model import (
+    TARGETS,
+    Member,
+    QualityModel,
+    QualityStack,
+    unscored,
+)
 from listing_tagger.models.quality.recipe import (
     KernelRecipe,
     LogisticRecipe,
@@ -28,6 +32,7 @@ from listing_tagger.models.quality.recipe import (
     TreesRecipe,
 )
 from listing_tagger.models.quality.top_training import fit_calibration, fit_ridge
+from listing_tagger.models.quality.training_data import GradedTitles, category_priors
 from listing_tagger.models.stacking import cross_fit
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
@@ -84,20 +89,20 @@ def fit_quality(
         )
     features = featurizer.features(graded, lexicon, paths[rows])
     by_target = np.column_stack(list(grades.values()))
-    lesson = Lesson(features, by_target, folds[rows], seed, featurizer.style.tokens(catalogue))
+    data = GradedTitles(features, by_target, folds[rows], seed, featurizer.style.tokens(catalogue))
 
-    priors, encodings = _fit_priors(paths[rows], lesson, taxonomy, recipe)
-    lesson = lesson.preceded_by(encodings)
-    first_layer, first = _fit_layer("first", recipe.first_layer, lesson, recipe.scale)
+    priors, encodings = _fit_priors(paths[rows], data, taxonomy, recipe)
+    data = data.preceded_by(encodings)
+    first_layer, first = _fit_layer("first", recipe.first_layer, data, recipe.scale)
     # Both targets' answers go in, so each is a feature for the other.
     second_layer, second = _fit_layer(
-        "second", recipe.second_layer, lesson.preceded_by(first), recipe.scale
+        "second", recipe.second_layer, data.preceded_by(first), recipe.scale
     )
     first_column = 0 if recipe.top.reads_first_layer else first.shape[1]
-    ridge, scores = fit_ridge(np.hstack([first, second]), first_column, lesson, recipe.top)
-    calibrated = [fit_calibration(scores[:, t], t, lesson, recipe.top) for t in lesson.targets]
+    ridge, scores = fit_ridge(np.hstack([first, second]), first_column, data, recipe.top)
+    calibrated = [fit_calibration(scores[:, t], t, data, recipe.top) for t in data.targets]
 
-    stack = Stack(
+    stack = QualityStack(
         list(grades),
         featurizer,
         priors,
@@ -105,12 +110,12 @@ def fit_quality(
         second_layer,
         ridge,
         [curve for curve, _ in calibrated],
-        _concise_implies_clear(lesson.grades),
+        _concise_implies_clear(data.grades),
     )
     held_out[:, rows] = stack.reconciled([answers for _, answers in calibrated], features)
     with step("Quality: scoring the rows without grades"):
         for chunk in chunks_of(others):
-            held_out[:, chunk] = stack.scores(batch.take(chunk), lexicon, paths[chunk])
+            held_out[:, chunk] = stack.predict(batch.take(chunk), lexicon, paths[chunk])
     return QualityModel(lexicon, stack), held_out[0], held_out[1]
 
 
@@ -143,46 +148,46 @@ def _pretrained(settings: FeatureSettings) -> Pretrained | None:
 
 
 def _fit_priors(
-    paths: Array, lesson: Lesson, taxonomy: Taxonomy, recipe: QualityRecipe
+    paths: Array, data: GradedTitles, taxonomy: Taxonomy, recipe: QualityRecipe
 ) -> tuple[Array, Array]:
     def fit(rows: Array) -> Array:
-        return category_priors(paths[rows], lesson.grades[rows], taxonomy, recipe.prior_strength)
+        return category_priors(paths[rows], data.grades[rows], taxonomy, recipe.prior_strength)
 
-    priors, encodings = cross_fit(fit, lambda priors, rows: priors[paths[rows]], lesson.folds)
+    priors, encodings = cross_fit(fit, lambda priors, rows: priors[paths[rows]], data.folds)
     # Without noise, an exact value would tell a tree the row's fold, and so that fold's grades.
-    noise = np.random.default_rng(lesson.seed).normal(0, recipe.prior_noise, encodings.shape)
+    noise = np.random.default_rng(data.seed).normal(0, recipe.prior_noise, encodings.shape)
     return priors, (encodings + noise).astype(np.float32)
 
 
 def _fit_layer(
-    layer: str, recipes: dict[str, MemberRecipe], lesson: Lesson, scale: float
+    layer: str, recipes: dict[str, MemberRecipe], data: GradedTitles, scale: float
 ) -> tuple[dict[str, Member], Array]:
-    members, opinions = {}, []
+    members, scores = {}, []
     for name, recipe in recipes.items():
         copies = math.ceil(recipe.copies * scale)
         for copy in [f"{name} {n + 1}" if copies > 1 else name for n in range(copies)]:
-            seed = zlib.crc32(f"{layer} {copy} {lesson.seed}".encode()) >> 1
+            seed = zlib.crc32(f"{layer} {copy} {data.seed}".encode()) >> 1
             with step(f"Quality: fitting {copy} in the {layer} layer"):
                 members[copy], held_out = cross_fit(
-                    _fitter(recipe, lesson, seed, scale),
-                    lambda member, rows: member.predict(lesson.features)[rows],
-                    lesson.folds,
+                    _fitter(recipe, data, seed, scale),
+                    lambda member, rows: member.score(data.features)[rows],
+                    data.folds,
                 )
-            opinions.append(held_out)
-    return members, np.hstack(opinions)
+            scores.append(held_out)
+    return members, np.hstack(scores)
 
 
 def _fitter(
-    recipe: MemberRecipe, lesson: Lesson, seed: int, scale: float
+    recipe: MemberRecipe, data: GradedTitles, seed: int, scale: float
 ) -> Callable[[Array], Member]:
     match recipe:
         case TreesRecipe():
-            return trees_fitter(recipe, lesson, seed, scale)
+            return trees_fitter(recipe, data, seed, scale)
         case LogisticRecipe():
-            return logistic_fitter(recipe, lesson)
+            return logistic_fitter(recipe, data)
         case KernelRecipe():
-            return kernel_fitter(recipe, lesson, seed)
+            return kernel_fitter(recipe, data, seed)
         case _:
             from listing_tagger.models.quality.members.neural_training import network_fitter
 
-            return network_fitter(recipe, lesson, seed)
+            return network_fitter(recipe, data, seed)

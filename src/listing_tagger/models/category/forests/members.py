@@ -8,8 +8,7 @@ import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.kinds import Representation
-from listing_tagger.featurizers.word_vectors import WordVectors
+from listing_tagger.featurizers.word_vectors import Representation, WordVectors
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.trees import Forest
 from listing_tagger.parts import Array, Part

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from scipy import sparse
 
 from listing_tagger.featurizers.gwbowv import REPRESENTATIONS, TITLE_WEIGHT
-from listing_tagger.featurizers.kinds import DESCRIPTION, KINDS
 from listing_tagger.featurizers.term_training import LearnedTerms
+from listing_tagger.featurizers.terms import DESCRIPTION, KINDS
 from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.models.category.recipe import FeatureBlock
 from listing_tagger.parts import Array

@@ -3,8 +3,7 @@
 import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
-from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.prefetch import prefetch
+from listing_tagger.featurizers.compiled import compiled, prefetch
 from listing_tagger.featurizers.terms import Terms
 from listing_tagger.models.category.shortlist import Shortlist, pick_best, room_for_leaders
 from listing_tagger.parts import Array, Part

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from listing_tagger.events import Listing
 from listing_tagger.featurizers.batch import Batch
-from listing_tagger.featurizers.kinds import SPELLING
 from listing_tagger.featurizers.term_training import learn_terms
+from listing_tagger.featurizers.terms import SPELLING
 from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.models.category.linear.expansion import expansion
 from listing_tagger.models.category.linear.folding import best_classes, fold, pack

@@ -1,1 +1,1 @@
-"""The models that a layer can hold. Each gives rows × targets probabilities."""
+"""The models that a layer can hold. Each has `score(features)`: rows × targets probabilities."""

@@ -11,7 +11,6 @@ from listing_tagger.featurizers.text import Tokens
 from listing_tagger.featurizers.title.terms import TERM_COUNT, TitleTerms, character_terms
 from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.models.quality.members.algebra import Affine, Scaler
-from listing_tagger.models.quality.members.lesson import Lesson
 from listing_tagger.models.quality.members.tabular import (
     Kernel,
     Logistic,
@@ -19,11 +18,12 @@ from listing_tagger.models.quality.members.tabular import (
     kernel_points,
 )
 from listing_tagger.models.quality.recipe import KernelRecipe, LogisticRecipe
+from listing_tagger.models.quality.training_data import GradedTitles
 from listing_tagger.parts import Array
 
 
-def logistic_fitter(recipe: LogisticRecipe, lesson: Lesson) -> Callable[[Array], Logistic]:
-    features = lesson.features
+def logistic_fitter(recipe: LogisticRecipe, data: GradedTitles) -> Callable[[Array], Logistic]:
+    features = data.features
     scaler = Scaler.fit(features.table)
     blocks = [
         sparse.csr_array(scaler.scale(features.table)),
@@ -37,15 +37,15 @@ def logistic_fitter(recipe: LogisticRecipe, lesson: Lesson) -> Callable[[Array],
     used = np.flatnonzero((np.bincount(matrix.indices, minlength=len(scales)) > 1) & (scales > 0))
     used = np.union1d(used, [0])  # Titles that are all alike would otherwise leave no column.
     matrix = matrix[:, used] @ sparse.diags_array(scales[used])
-    vocabulary, spellings = _spellings(lesson.catalogue)
+    vocabulary, spellings = _spellings(data.catalogue)
 
     def fit(rows: Array) -> Logistic:
-        weights = np.zeros((len(scales), len(lesson.targets)), np.float32)
-        bias = np.zeros(len(lesson.targets))
-        for target in lesson.targets:
-            graded = lesson.graded(rows, target)
+        weights = np.zeros((len(scales), len(data.targets)), np.float32)
+        bias = np.zeros(len(data.targets))
+        for target in data.targets:
+            graded = data.graded(rows, target)
             regression = LogisticRegression(tol=3e-4, max_iter=500)
-            regression.fit(matrix[graded], lesson.grades[graded, target])
+            regression.fit(matrix[graded], data.grades[graded, target])
             weights[used, target] = regression.coef_[0] * scales[used]
             bias[target] = regression.intercept_[0]
         table, words, characters = np.split(weights, np.cumsum(widths[:2]))
@@ -60,9 +60,9 @@ def logistic_fitter(recipe: LogisticRecipe, lesson: Lesson) -> Callable[[Array],
     return fit
 
 
-def kernel_fitter(recipe: KernelRecipe, lesson: Lesson, seed: int) -> Callable[[Array], Kernel]:
-    scaler = Scaler.fit(lesson.features.table)
-    points = kernel_points(lesson.features, scaler, recipe.vector_weight).astype(np.float64)
+def kernel_fitter(recipe: KernelRecipe, data: GradedTitles, seed: int) -> Callable[[Array], Kernel]:
+    scaler = Scaler.fit(data.features.table)
+    points = kernel_points(data.features, scaler, recipe.vector_weight).astype(np.float64)
     gamma = recipe.sharpness / max(float(points.var(axis=0).sum()), 1)
     # The landmarks are chosen without grades, so one choice serves every fold.
     basis = Nystroem(
@@ -74,9 +74,9 @@ def kernel_fitter(recipe: KernelRecipe, lesson: Lesson, seed: int) -> Callable[[
 
     def fit(rows: Array) -> Kernel:
         ridges = []
-        for target in lesson.targets:
-            graded = lesson.graded(rows, target)
-            ridges.append(Ridge(recipe.alpha).fit(mapped[graded], lesson.grades[graded, target]))
+        for target in data.targets:
+            graded = data.graded(rows, target)
+            ridges.append(Ridge(recipe.alpha).fit(mapped[graded], data.grades[graded, target]))
         weights = np.array([ridge.coef_ for ridge in ridges]) @ basis.normalization_
         output = Affine.of(weights, np.array([ridge.intercept_ for ridge in ridges]))
         return Kernel(scaler, recipe.vector_weight, landmarks, gamma, output)

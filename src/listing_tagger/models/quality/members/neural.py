@@ -14,7 +14,7 @@ class Network(Part):
     hidden: Affine
     output: Affine
 
-    def predict(self, features: TitleFeatures) -> Array:
+    def score(self, features: TitleFeatures) -> Array:
         summaries = self.summarise(*features.sequences(self.length, self.marked))
         return sigmoid(self.output.apply(self.hidden.apply(summaries).clip(min=0)))
 
@@ -33,9 +33,10 @@ class Lstm(Network, tag="lstm"):
         for step in range(sizes.max(initial=0)):
             rows = np.flatnonzero(sizes > step)
             gates = inputs[starts[rows] + step] + from_state.apply(states[rows])
-            admit, keep, news, show = np.split(gates, 4, axis=1)
-            cells[rows] = sigmoid(keep) * cells[rows] + sigmoid(admit) * np.tanh(news)
-            states[rows] = sigmoid(show) * np.tanh(cells[rows])
+            input_gate, forget_gate, cell_gate, output_gate = np.split(gates, 4, axis=1)
+            written = sigmoid(input_gate) * np.tanh(cell_gate)
+            cells[rows] = sigmoid(forget_gate) * cells[rows] + written
+            states[rows] = sigmoid(output_gate) * np.tanh(cells[rows])
         return states
 
 
@@ -47,9 +48,8 @@ class Cnn(Network, tag="cnn"):
         padded = np.vstack([words, np.zeros((1, words.shape[1]), np.float32)])
         peaks = []
         for reader in self.readers:
-            places = np.arange(len(words))[:, None] + np.arange(
-                reader.weights.shape[1] // words.shape[1]
-            )
+            width = reader.weights.shape[1] // words.shape[1]
+            places = np.arange(len(words))[:, None] + np.arange(width)
             places[places >= ends.repeat(sizes)[:, None]] = -1
             responses = reader.apply(padded[places].reshape(len(words), reader.weights.shape[1]))
             peak = np.zeros((len(sizes), len(reader.bias)), np.float32)

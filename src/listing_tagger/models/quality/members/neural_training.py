@@ -8,9 +8,9 @@ import numpy as np
 
 from listing_tagger.errors import needs_extra
 from listing_tagger.models.quality.members.algebra import Affine
-from listing_tagger.models.quality.members.lesson import Lesson, draw
 from listing_tagger.models.quality.members.neural import Cnn, Lstm
 from listing_tagger.models.quality.recipe import CnnRecipe, LstmRecipe
+from listing_tagger.models.quality.training_data import GradedTitles, draw
 from listing_tagger.parts import Array
 
 with needs_extra("accurate", "A recipe with an LSTM or a CNN"):
@@ -26,15 +26,15 @@ Layers = list[tuple[Any, Any]]
 
 
 def network_fitter(
-    recipe: LstmRecipe | CnnRecipe, lesson: Lesson, seed: int
+    recipe: LstmRecipe | CnnRecipe, data: GradedTitles, seed: int
 ) -> Callable[[Array], Lstm | Cnn]:
     length = draw(recipe.length, np.random.default_rng(seed))
-    words, sizes = lesson.features.sequences(length, recipe.marked)
+    words, sizes = data.features.sequences(length, recipe.marked)
     is_lstm = isinstance(recipe, LstmRecipe)
 
     def fit(rows: Array) -> Lstm | Cnn:
         random = np.random.default_rng(seed)
-        layers = _initial_layers(recipe, words.shape[1], lesson.grades[rows], random)
+        layers = _initial_layers(recipe, words.shape[1], data.grades[rows], random)
         moments = _ADAM.init(layers)
         order = np.concatenate([random.permutation(rows) for _ in range(recipe.epochs)])
         batches = np.resize(order, (-(-len(order) // _BATCH_SIZE), _BATCH_SIZE))
@@ -42,7 +42,7 @@ def network_fitter(
         # The rate falls to nothing, which settles the weights without rows set aside to stop on.
         rates = np.linspace(recipe.learning_rate, 0, len(batches), endpoint=False)
         for batch, key, rate in zip(batches, keys, rates.tolist(), strict=True):
-            examples = *padded(words, sizes, batch, length), lesson.grades[batch]
+            examples = *padded(words, sizes, batch, length), data.grades[batch]
             layers, moments = _step(layers, moments, examples, key, rate, is_lstm, recipe.dropout)
         *readers, hidden, output = (Affine.of(*layer) for layer in layers)
         return (Lstm if is_lstm else Cnn)(length, recipe.marked, readers, hidden, output)
@@ -85,12 +85,11 @@ def _lstm(readers: Layers, words: Any, present: Any, recurrent_mask: Any) -> Any
     def read(memory: Any, word: Any) -> tuple[Any, None]:
         (state, cell), (inputs, is_word) = memory, word
         gates = inputs + _apply(readers[1], state * recurrent_mask)
-        admit, keep, news, show = jnp.split(gates, 4, axis=1)
-        cell = jax.nn.sigmoid(keep) * cell + jax.nn.sigmoid(admit) * jnp.tanh(news)
-        return (
-            jnp.where(is_word[:, None], jax.nn.sigmoid(show) * jnp.tanh(cell), state),
-            cell,
-        ), None
+        input_gate, forget_gate, cell_gate, output_gate = jnp.split(gates, 4, axis=1)
+        written = jax.nn.sigmoid(input_gate) * jnp.tanh(cell_gate)
+        cell = jax.nn.sigmoid(forget_gate) * cell + written
+        new_state = jax.nn.sigmoid(output_gate) * jnp.tanh(cell)
+        return (jnp.where(is_word[:, None], new_state, state), cell), None
 
     blank = jnp.zeros_like(recurrent_mask)
     steps = _apply(readers[0], words.swapaxes(0, 1)), present.T
@@ -147,7 +146,7 @@ def _initial_layers(
         for shape in shapes
     ]
     if isinstance(recipe, LstmRecipe):
-        layers[0][1][summary : 2 * summary] = 1  # A new cell keeps what it holds.
+        layers[0][1][summary : 2 * summary] = 1  # The forget gate starts open.
     pass_rates = np.nanmean(grades, axis=0)
     layers[-1][1][:] = np.log(pass_rates / (1 - pass_rates))
     return layers

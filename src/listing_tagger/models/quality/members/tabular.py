@@ -1,7 +1,6 @@
 """The members that read a title as one row of features."""
 
 import numpy as np
-from msgspec import field
 
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.title.features import TitleFeatures
@@ -16,7 +15,7 @@ class Trees(Part, tag="trees"):
     """One for each target, holding all of its bags."""
     boosted: bool
 
-    def predict(self, features: TitleFeatures) -> Array:
+    def score(self, features: TitleFeatures) -> Array:
         sums = np.empty((len(features.table), len(self.forests)), np.float32)
         for target, forest in enumerate(self.forests):
             sums[:, target] = forest.predict(features.table)
@@ -26,8 +25,8 @@ class Trees(Part, tag="trees"):
 class SpelledWords(Part):
     """The catalogue's words, each with the summed weights of its character n-grams."""
 
-    vocabulary: Vocabulary = field(default_factory=lambda: Vocabulary.of(np.zeros(0)))
-    weights: Array = field(default_factory=lambda: np.zeros((1, 2), np.float32))
+    vocabulary: Vocabulary
+    weights: Array
     """Words × targets, and a last row of zeros for any other word."""
 
 
@@ -37,9 +36,9 @@ class Logistic(Part, tag="logistic"):
     words: Array | None
     """Terms × targets, as is `characters`."""
     characters: Array | None
-    spelled: SpelledWords = field(default_factory=SpelledWords)
+    spelled: SpelledWords
 
-    def predict(self, features: TitleFeatures) -> Array:
+    def score(self, features: TitleFeatures) -> Array:
         margins = self.table.apply(self.scaler.scale(features.table))
         if self.words is not None:
             _add_terms(margins, *features.word_terms, self.words)
@@ -60,7 +59,7 @@ class Kernel(Part, tag="kernel"):
     gamma: float
     output: Affine
 
-    def predict(self, features: TitleFeatures) -> Array:
+    def score(self, features: TitleFeatures) -> Array:
         points = kernel_points(features, self.scaler, self.vector_weight)
         lengths = np.square(points).sum(axis=1, keepdims=True)
         similarities = np.exp(self.landmarks.apply(points) - self.gamma * lengths)

@@ -10,7 +10,6 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from listing_tagger.errors import UserError, needs_extra
 from listing_tagger.models import tree_conversion
-from listing_tagger.models.quality.members.lesson import Lesson, draw
 from listing_tagger.models.quality.members.tabular import Trees
 from listing_tagger.models.quality.recipe import (
     ExtraTreesRecipe,
@@ -19,6 +18,7 @@ from listing_tagger.models.quality.recipe import (
     TreesRecipe,
     XgBoostRecipe,
 )
+from listing_tagger.models.quality.training_data import GradedTitles, draw
 from listing_tagger.models.trees import Forest
 from listing_tagger.parts import Array
 from listing_tagger.threads import in_threads
@@ -32,26 +32,26 @@ Grown = tuple[Forest, Array]
 
 
 def trees_fitter(
-    recipe: TreesRecipe, lesson: Lesson, seed: int, scale: float
+    recipe: TreesRecipe, data: GradedTitles, seed: int, scale: float
 ) -> Callable[[Array], Trees]:
     random = np.random.default_rng(seed)
     selection = draw(recipe.features, random)
-    columns = [lesson.columns(selection, target) for target in lesson.targets]
+    columns = [data.columns(selection, target) for target in data.targets]
     tree_count = math.ceil(recipe.trees * scale)
     bags = [_parameters(recipe, random, scale) for _ in range(math.ceil(recipe.bags * scale))]
     grow = _GROWERS[type(recipe)]
 
     def fit(rows: Array) -> Trees:
         def fit_target(target: int) -> Forest:
-            graded = lesson.graded(rows, target)
-            table = lesson.features.table[np.ix_(graded, columns[target])]
-            grades = lesson.grades[graded, target]
+            graded = data.graded(rows, target)
+            table = data.features.table[np.ix_(graded, columns[target])]
+            grades = data.grades[graded, target]
             forests = [_checked(grow, table, grades, tree_count, bag) for bag in bags]
             forest = tree_conversion.average(forests)
             forest.features = columns[target][forest.features].astype(np.uint32)
             return forest
 
-        return Trees(in_threads(fit_target, lesson.targets), grow in (_lightgbm, _xgboost))
+        return Trees(in_threads(fit_target, data.targets), grow in (_lightgbm, _xgboost))
 
     return fit
 

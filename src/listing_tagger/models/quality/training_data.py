@@ -1,4 +1,4 @@
-"""What the members of one layer learn from, and the chance that makes them differ."""
+"""What the quality members learn from, and the chance that makes them differ."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,13 +12,14 @@ from sklearn.model_selection import PredefinedSplit
 from listing_tagger.featurizers.text import Tokens
 from listing_tagger.featurizers.title.features import TitleFeatures
 from listing_tagger.models.quality.recipe import Between, Selection
+from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
 
 _FEWEST_FEATURES = 16
 
 
 @dataclass(frozen=True)
-class Lesson:
+class GradedTitles:
     features: TitleFeatures
     grades: Array
     """Rows × targets, NaN where a row has no grade."""
@@ -31,7 +32,7 @@ class Lesson:
     def targets(self) -> range:
         return range(self.grades.shape[1])
 
-    def preceded_by(self, columns: Array) -> "Lesson":
+    def preceded_by(self, columns: Array) -> "GradedTitles":
         return replace(self, features=self.features.preceded_by(columns))
 
     def graded(self, rows: Array, target: int) -> Array:
@@ -73,6 +74,24 @@ class Lesson:
         return RandomForestRegressor(
             40, max_depth=8, min_samples_leaf=5, max_features="sqrt", random_state=self.seed
         )
+
+
+def category_priors(paths: Array, grades: Array, taxonomy: Taxonomy, strength: float) -> Array:
+    """The Bayesian encoding of categories: each one's pass rate, shrunk towards its parent's.
+
+    It has a row for each path and a last one for no path, and a column for each target.
+    """
+    priors = np.tile(np.nanmean(grades, axis=0), (len(taxonomy) + 1, 1))
+    paths, grades = paths[paths >= 0], grades[paths >= 0]
+    for nodes in taxonomy.path_nodes.T:
+        passes, totals = np.zeros((2, len(taxonomy.nodes) + 1, grades.shape[1]))
+        np.add.at(passes, nodes[paths], np.nan_to_num(grades))
+        np.add.at(totals, nodes[paths], np.isfinite(grades))
+        deep = np.flatnonzero(nodes >= 0)
+        priors[deep] = (passes[nodes[deep]] + strength * priors[deep]) / (
+            totals[nodes[deep]] + strength
+        )
+    return priors.astype(np.float32)
 
 
 def draw(parameter: Any, random: np.random.Generator) -> Any:
