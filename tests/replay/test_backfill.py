@@ -11,10 +11,10 @@ from listing_tagger.errors import UserError
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.streams.kafka.clients import connect
 from listing_tagger.streams.kafka.topics import ensure_topics
-from listing_tagger.streams.replay import jobs, repair
+from listing_tagger.streams.replay import backfill, jobs
 from listing_tagger.streams.replay.backfill import Backfill
 from listing_tagger.streams.replay.history import History
-from listing_tagger.streams.replay.request import Request
+from listing_tagger.streams.replay.jobs import Request
 from listing_tagger.streams.worker.service import Service
 from tests.support.streams import (
     await_records,
@@ -87,11 +87,11 @@ def test_a_job_keeps_its_range_version_and_topics(kafka, models_dir, trained, cl
 
 def test_machines_share_a_job_within_their_rate_limits(kafka, sample_store):
     produce(kafka, [listing(number) for number in range(600)])
-    backfill = Backfill(kafka, sample_store, rate=100)
+    machine = Backfill(kafka, sample_store, rate=100)
     request = Request(job="shared", **own_topics(kafka))
 
     def run(stop):
-        return backfill.run(request, stop)
+        return machine.run(request, stop)
 
     with in_background(run) as first, in_background(run) as second:
         counts = [first.result().tagged, second.result().tagged]
@@ -153,12 +153,12 @@ def test_listings_that_change_while_it_runs_are_repaired(kafka, sample_store, mo
         produce(kafka, [record | {"partition": 0} for record in records])
         await_records(kafka, kafka.quality_topic, events_by_then)
 
-    superseded, deliver = History.superseded, repair.deliver
+    superseded, deliver = History.superseded, backfill.deliver
     overtaking = [listing("edited")]
 
-    def change_after_the_check(history):
+    def change_after_the_check(history, among):
         change([listing("edited"), {"key": b"deleted"}, listing("new")], events_by_then=6)
-        return superseded(history)
+        return superseded(history, among)
 
     def change_before_the_first_repair(settings, records):
         if overtaking:
@@ -166,7 +166,7 @@ def test_listings_that_change_while_it_runs_are_repaired(kafka, sample_store, mo
         deliver(settings, records)
 
     monkeypatch.setattr(History, "superseded", change_after_the_check)
-    monkeypatch.setattr(repair, "deliver", change_before_the_first_repair)
+    monkeypatch.setattr(backfill, "deliver", change_before_the_first_repair)
 
     with in_background(Service(kafka, sample_store).run):
         change(map(listing, ["kept", "edited", "deleted"]), events_by_then=3)

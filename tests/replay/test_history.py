@@ -1,7 +1,7 @@
 import random
 
-from listing_tagger.events import Listing
-from listing_tagger.serving.decoding import Decoder
+from confluent_kafka import Message
+
 from listing_tagger.streams.replay import history as history_module
 from listing_tagger.streams.replay.history import History
 from listing_tagger.streams.replay.ranges import resolve
@@ -15,9 +15,10 @@ def test_superseded_records_match_a_plain_count_across_many_files(kafka, monkeyp
     places = [(record.partition, record.offset) for record in sent]
     latest = set(dict(zip(ids, places, strict=True)).values())
 
-    with History(kafka, Decoder(Listing), resolve(kafka, None, None, False)) as history:
-        assert sum(history.read(history.unread())) == 600
-        superseded = history.superseded()
+    with History(kafka, kafka.listings_topic, {}, Message.key) as history:
+        assert sum(map(len, history.read())) == 600
+        superseded = history.superseded(resolve(kafka, None, None, False))
+        assert history.latest() == latest
 
     assert {place for place in places if not superseded.holds(*place)} == latest
     assert superseded.size() == 600 - len(latest)

@@ -11,7 +11,6 @@ from listing_tagger.cli.kafka_options import (
     Workers,
 )
 from listing_tagger.cli.options import Models, ModelVersion, TitleRulesFile
-from listing_tagger.streams.replay.request import Request
 
 if TYPE_CHECKING:
     from listing_tagger.streams.replay.backfill import Summary
@@ -70,6 +69,7 @@ def replay(
     from listing_tagger.serving.decoding import Decoder
     from listing_tagger.streams.replay.backfill import Backfill
     from listing_tagger.streams.replay.comparison import compare
+    from listing_tagger.streams.replay.jobs import Request
     from listing_tagger.streams.worker.supervisor import stop_on_signals
 
     request = Request(

@@ -1,5 +1,6 @@
 """Makes every Kafka client, and says plainly why a cluster cannot be reached."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,12 +11,12 @@ from confluent_kafka.admin import AdminClient
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.kafka.client_config import Config, Role, client_config, masked
-from listing_tagger.streams.kafka.client_log import librdkafka_log
 from listing_tagger.streams.kafka.failures import attempts, explained
 from listing_tagger.streams.settings import KafkaSettings
 
 REQUEST_SECONDS = 30.0
 CONNECT_SECONDS = 10.0
+_QUIET_SECONDS = 10.0
 
 Client = TypeVar("Client")
 
@@ -30,6 +31,28 @@ _CONSUMER_DEFAULTS: Config = {
     "fetch.max.bytes": 8_388_608,
     "fetch.queue.backoff.ms": 10,
 }
+
+
+class _Noise(logging.Filter):
+    """Keeps repeated and needless lines out of librdkafka's own log."""
+
+    _last_failure = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        message = record.getMessage()
+        # While a broker is down, each client reports a failed connection many times a second.
+        if message.startswith("FAIL "):
+            if record.created < self._last_failure + _QUIET_SECONDS:
+                return False
+            self._last_failure = record.created
+        # An option with no scope goes to every client, and those with no use for it complain.
+        return "will be ignored by this" not in message
+
+
+_librdkafka_log = logging.getLogger("librdkafka")
+_librdkafka_log.addFilter(_Noise())
+# librdkafka sends debug lines only when its `debug` option asks for them.
+_librdkafka_log.setLevel(logging.DEBUG)
 
 
 def make_consumer(settings: KafkaSettings, group: str, defaults: Config | None = None) -> Consumer:
@@ -94,7 +117,7 @@ def _make(
 ) -> Client:
     config = client_config(settings, role, defaults)
     try:
-        return kind(config | {"logger": librdkafka_log})
+        return kind(config | {"logger": _librdkafka_log})
     except KafkaException as error:
         reason = masked(error.args[0].str(), config)
         raise UserError(f"A Kafka setting is wrong: {reason}. Correct or remove it.") from None

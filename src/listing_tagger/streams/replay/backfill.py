@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -10,16 +11,17 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
-from confluent_kafka import Consumer, KafkaException
+from confluent_kafka import Consumer, KafkaException, Message
 
 from listing_tagger.errors import UserError
 from listing_tagger.events import Listing
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.progress import counted
-from listing_tagger.serving.decoding import Decoder
+from listing_tagger.serving.decoding import Decoder, Unusable
 from listing_tagger.serving.tagger import Tagger
 from listing_tagger.streams.kafka.clients import make_consumer
 from listing_tagger.streams.kafka.failures import explained
+from listing_tagger.streams.kafka.publish import deliver
 from listing_tagger.streams.kafka.topics import ensure_topics
 from listing_tagger.streams.monitoring.monitor import Monitor
 from listing_tagger.streams.monitoring.readings import Readings
@@ -27,10 +29,8 @@ from listing_tagger.streams.outputs import Outputs, prepare_outputs
 from listing_tagger.streams.replay import jobs
 from listing_tagger.streams.replay.history import History, OffsetSet
 from listing_tagger.streams.replay.intake import ReplayIntake
-from listing_tagger.streams.replay.jobs import Job
-from listing_tagger.streams.replay.repair import repair
-from listing_tagger.streams.replay.request import Request
-from listing_tagger.streams.worker.loop import TaggingLoop, WorkerSettings, answer
+from listing_tagger.streams.replay.jobs import Job, Request
+from listing_tagger.streams.worker.loop import TaggingLoop, WorkerSettings, answer, content_of
 from listing_tagger.streams.worker.supervisor import Work, supervise
 
 logger = logging.getLogger(__name__)
@@ -77,17 +77,22 @@ class Backfill(WorkerSettings):
         decoder: Decoder[Listing],
         stop: threading.Event,
     ) -> Summary:
-        with History(self.kafka, decoder, job.range) as history:
-            stretch = history.unread()
-            with counted("Looking for later edits", stretch.size()) as show:
-                for count in accumulate(history.read(stretch)):
+        with History(self.kafka, job.topic, job.start, partial(listing_of, decoder)) as history:
+            with counted("Looking for later edits", history.unread().size()) as show:
+                for count in accumulate(map(len, history.read())):
                     show(count)
                     _check_not_stopped(job, stop)
-            skipped = history.superseded()
+            skipped = history.superseded(job.range)
             summary = self._replay(job, outputs, skipped, stop)
             tagger = self._tagger(job)
-            answer_batch = partial(answer, decoder=decoder, tagger=tagger, outputs=outputs)
-            repaired = repair(self.kafka, history, job.watched_from, answer_batch)
+
+            def tag_again(batches: Iterator[list[Message]]) -> None:
+                parts = (
+                    part for some in batches for part in answer(some, decoder, tagger, outputs)
+                )
+                deliver(self.kafka, (record for part in parts for record in part.records))
+
+            repaired = history.repair(job.watched_from, job.range, tag_again)
         return summary._replace(skipped=skipped.size(), repaired=repaired)
 
     def _replay(
@@ -152,3 +157,10 @@ class Backfill(WorkerSettings):
 def _check_not_stopped(job: Job, stop: threading.Event) -> None:
     if stop.is_set():
         raise UserError(f"The replay was stopped before its end. Resume it with --job {job.name}.")
+
+
+def listing_of(decoder: Decoder[Listing], message: Message) -> bytes | None:
+    content = content_of(message, decoder)
+    if isinstance(content, Unusable):
+        return None  # It gave no event, so it replaced none.
+    return message.key() or (content.id.encode() if content else b"")

@@ -12,8 +12,8 @@ from listing_tagger.serving.decoding import Decoder
 from listing_tagger.serving.tagger import Tagger
 from listing_tagger.streams.kafka.clients import connect
 from listing_tagger.streams.kafka.scan import scan_batches
+from listing_tagger.streams.replay.jobs import Request
 from listing_tagger.streams.replay.ranges import resolve
-from listing_tagger.streams.replay.request import Request
 from listing_tagger.streams.settings import KafkaSettings
 from listing_tagger.streams.worker.loop import content_of
 from listing_tagger.terminal import printable

@@ -1,27 +1,36 @@
-"""Which record is each listing's latest. A topic can hold billions, so this lives on disk."""
+"""The rule that a listing's latest record wins, which a replay and a resend both keep.
 
+Kafka has no conditional write, so both look for later records first, then write, and then repair
+the listings that changed in between.
+"""
+
+import logging
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 from confluent_kafka import Message
 from xxhash import xxh3_64_intdigest
 
-from listing_tagger.events import Listing
 from listing_tagger.parts import Array
-from listing_tagger.serving.decoding import Decoder, Unusable
 from listing_tagger.streams.kafka.offsets import end_offsets
-from listing_tagger.streams.kafka.records import Offsets, place_of
+from listing_tagger.streams.kafka.records import Offsets
 from listing_tagger.streams.kafka.scan import scan_batches
 from listing_tagger.streams.replay.ranges import Range
 from listing_tagger.streams.settings import KafkaSettings
-from listing_tagger.streams.worker.loop import content_of
+
+logger = logging.getLogger(__name__)
 
 ENTRY = np.dtype([("key", "u8"), ("timestamp", "i8"), ("partition", "i4"), ("offset", "i8")])
 ENTRIES_PER_FILE = 2_000_000
 _MAX_FILES = 200
+_MAX_REPAIR_ROUNDS = 20
+
+# Names the listing that a record belongs to, or gives None for a record that does not count.
+Identify = Callable[[Message], bytes | None]
 
 
 class OffsetSet(NamedTuple):
@@ -39,14 +48,12 @@ class OffsetSet(NamedTuple):
 
 
 class History:
-    """An entry for each usable record from the start of a range on. All the entries of one
-    listing share a file, which is small enough to sort in memory."""
+    """An entry for each record of a topic from `start` on. There can be billions, so they are on
+    disk. All the entries of one listing share a file, which is small enough to sort in memory."""
 
-    def __init__(self, kafka: KafkaSettings, decoder: Decoder[Listing], covered: Range) -> None:
-        self.read_to = covered.start
-        self._kafka = kafka
-        self._decoder = decoder
-        self._covered = covered
+    def __init__(self, kafka: KafkaSettings, topic: str, start: Offsets, identify: Identify):
+        self.read_to = start
+        self._kafka, self._topic, self._identify = kafka, topic, identify
 
     def __enter__(self) -> Self:
         count = min(self.unread().size() // ENTRIES_PER_FILE + 1, _MAX_FILES)
@@ -59,48 +66,83 @@ class History:
         self._cleanup.close()
 
     def unread(self) -> Range:
-        end = end_offsets(self._kafka, self._kafka.listings_topic)
+        end = end_offsets(self._kafka, self._topic)
         return Range({partition: self.read_to.get(partition, 0) for partition in end}, end)
 
-    def read(self, stretch: Range) -> Iterator[int]:
-        """Yields the size of each batch as it is taken in."""
-        for batch in scan_batches(self._kafka, self._kafka.listings_topic, *stretch):
-            entries = np.array(list(filter(None, map(self._entry, batch))), ENTRY)
-            homes = entries["key"] % len(self._files)
-            for home, file in enumerate(self._files):
-                file.write(entries[homes == home].tobytes())
-            yield len(batch)
-        self.read_to = stretch.end
+    def read(self) -> Iterator[list[Message]]:
+        """Goes on to the topic's present end, and yields each batch once it has been taken in."""
+        unread = self.unread()
+        for batch in scan_batches(self._kafka, self._topic, unread.start, unread.end):
+            self.add(
+                (listing, message.timestamp()[1], message.partition(), message.offset())
+                for message in batch
+                if (listing := self._identify(message)) is not None
+            )
+            yield batch
+        self.read_to = unread.end
 
-    def covers(self, entries: Array) -> Array:
-        return _before(entries, self._covered.end)
+    def add(self, records: Iterable[tuple[bytes, int, int | None, int | None]]) -> None:
+        """Takes the listing, timestamp, partition and offset of each."""
+        entries = np.array([(xxh3_64_intdigest(k), t, p, o) for k, t, p, o in records], ENTRY)
+        homes = entries["key"] % len(self._files)
+        for home, file in enumerate(self._files):
+            file.write(entries[homes == home].tobytes())
 
-    def superseded(self) -> OffsetSet:
-        """The range's records whose listing was edited or deleted later."""
-        start, end = self._covered
+    def latest(self) -> set[tuple[int, int]]:
+        """The partition and offset of each listing's latest record."""
+        found = (entries[is_latest] for entries, is_latest in self._by_listing())
+        return {place for some in found for place in some[["partition", "offset"]].tolist()}
+
+    def superseded(self, among: Range) -> OffsetSet:
+        """The records of a range whose listing was edited or deleted later."""
+        start, end = among.start, among.end
         bits = {part: np.zeros((end[part] - start[part]) // 8 + 1, np.uint8) for part in start}
         for entries, is_latest in self._by_listing():
-            old = entries[~is_latest & self.covers(entries)]
+            old = entries[~is_latest & _within(among, entries)]
             for partition, marks in bits.items():
                 index = old["offset"][old["partition"] == partition] - start[partition]
                 np.bitwise_or.at(marks, index >> 3, (1 << (index & 7)).astype(np.uint8))
         return OffsetSet(start, {partition: marks.tobytes() for partition, marks in bits.items()})
 
-    def latest_changes(self, since: Offsets, among: Callable[[Array], Array]) -> Array:
-        """The latest entry of each listing that changed from `since` on, and that has an entry
-        which `among` picks."""
+    def repair(
+        self, since: Offsets, written: Range | None, redo: Callable[[Iterator[list[Message]]], None]
+    ) -> int:
+        """Calls `redo` with the latest record of each listing that has changed `since`, and returns
+        how many there were. With `written`, only listings that have a record in it count.
+
+        A repair can be overtaken in the same way, so this goes on until a round finds no change.
+        Any change after that comes later than everything that we wrote.
+        """
+        counts, total = partial(_within, written), 0
+        for _ in range(_MAX_REPAIR_ROUNDS):
+            for _ in self.read():
+                pass
+            if not len(changes := self._latest_changes(since, counts)):
+                return total
+            redo(self._fetch(changes))
+            total += len(changes)
+            since, counts = self.read_to, partial(_shares_a_listing, changes)
+        logger.warning(
+            "%d listings are changing faster than they can be repaired. Each may show older tags "
+            "until its next change",
+            len(changes),
+        )
+        return total
+
+    def _latest_changes(self, since: Offsets, counts: Callable[[Array], Array]) -> Array:
         changes = []
         for entries, is_latest in self._by_listing():
             latest = entries[is_latest & ~_before(entries, since)]
-            changes.append(latest[np.isin(latest["key"], entries["key"][among(entries)])])
+            changes.append(latest[_shares_a_listing(entries[counts(entries)], latest)])
         return np.concatenate(changes)
 
-    def _entry(self, message: Message) -> tuple[int, int, int, int] | None:
-        content = content_of(message, self._decoder)
-        if isinstance(content, Unusable):
-            return None  # It gave no event, so it replaced none.
-        key = message.key() or (content.id.encode() if content else b"")
-        return xxh3_64_intdigest(key), message.timestamp()[1], *place_of(message)
+    def _fetch(self, entries: Array) -> Iterator[list[Message]]:
+        for partition in np.unique(entries["partition"]).tolist():
+            offsets = set(entries["offset"][entries["partition"] == partition].tolist())
+            start, end = {partition: min(offsets)}, {partition: max(offsets) + 1}
+            for batch in scan_batches(self._kafka, self._topic, start, end):
+                if wanted := [message for message in batch if message.offset() in offsets]:
+                    yield wanted
 
     def _by_listing(self) -> Iterator[tuple[Array, Array]]:
         for file in self._files:
@@ -123,6 +165,14 @@ def _last_of_each(entries: Array, group: tuple[str, ...], by: str) -> Array:
     ends_group = np.ones(len(order), bool)
     ends_group[:-1] = np.any([np.diff(entries[column][order]) != 0 for column in group], axis=0)
     return order[ends_group]
+
+
+def _shares_a_listing(others: Array, entries: Array) -> Array:
+    return np.isin(entries["key"], others["key"])
+
+
+def _within(stretch: Range | None, entries: Array) -> Array:
+    return _before(entries, stretch.end) if stretch else np.ones(len(entries), bool)
 
 
 def _before(entries: Array, offsets: Offsets) -> Array:

@@ -3,7 +3,7 @@ and its progress as the offsets of a consumer group of its own."""
 
 import re
 import secrets
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -17,13 +17,25 @@ from listing_tagger.streams.kafka.publish import sending
 from listing_tagger.streams.kafka.records import Offsets
 from listing_tagger.streams.kafka.scan import scan
 from listing_tagger.streams.replay.ranges import Range, resolve
-from listing_tagger.streams.replay.request import Request
 from listing_tagger.streams.settings import KafkaSettings
 
 FORMAT = 1
 
 # Brokers forget an idle group's offsets, by default after seven days.
 _OFFSETS_SURELY_KEPT = timedelta(hours=12)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What a user asks to have replayed. None leaves it to the stored job, or to the default."""
+
+    job: str | None = None
+    since: str | None = None
+    until: str | None = None
+    allow_partial: bool = False
+    model_version: str | None = None
+    output_category_topic: str | None = None
+    output_quality_topic: str | None = None
 
 
 class Job(msgspec.Struct, kw_only=True, frozen=True):

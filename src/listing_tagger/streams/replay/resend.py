@@ -1,7 +1,8 @@
 """Lists dead letters, and sends them back to the topic that they came from."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from confluent_kafka import Message
 
@@ -9,16 +10,20 @@ from listing_tagger.events import Listing
 from listing_tagger.serving.decoding import Decoder, Unusable
 from listing_tagger.streams.dead_letters import DeadLetter, read_dead_letter
 from listing_tagger.streams.kafka.clients import connect
-from listing_tagger.streams.kafka.offsets import end_offsets, offsets_at, watermarks
+from listing_tagger.streams.kafka.offsets import offsets_at, watermarks
 from listing_tagger.streams.kafka.publish import sending
-from listing_tagger.streams.kafka.records import headers_of, place_of
+from listing_tagger.streams.kafka.records import Headers, headers_of, place_of
 from listing_tagger.streams.kafka.scan import scan
+from listing_tagger.streams.replay.history import History
 from listing_tagger.streams.settings import KafkaSettings
 
 SENT = "sent again"
 CHANGED = "skipped: changed or already sent since"
 INCOMPLETE = "skipped: cut short, or a tombstone with no key"
 TOO_OLD = "skipped: too old to check for changes (--unchecked sends them)"
+
+# Key, value, headers and partition.
+_Outgoing = tuple[bytes | None, bytes | None, Headers | None, int]
 
 
 def dead_letters(kafka: KafkaSettings, reason: str | None = None) -> Iterator[DeadLetter]:
@@ -46,70 +51,64 @@ def resend(
     letters = [letter for letter in dead_letters(kafka, reason) if letter.source.topic == topic]
     earliest = {partition: low for partition, (low, _) in watermarks(kafka, topic).items()}
     outcomes: Counter[str] = Counter()
-    waiting: dict[bytes, DeadLetter] = {}
+    sendable = []
     for letter in letters:
         if letter.truncated or letter.value is None:
             outcomes[INCOMPLETE] += 1
         elif letter.source.offset + 1 < earliest.get(letter.source.partition, 0) and not unchecked:
             outcomes[TOO_OLD] += 1
         else:
-            listing = _identity(letter.key, letter.value, decoder)
-            rival = waiting.get(listing)
-            place = letter.source.partition, letter.source.offset
-            if rival is None or _is_later(*place, letter.timestamp, rival):
-                waiting[listing] = letter
-
-    if waiting:
-        start = offsets_at(kafka, topic, min(letter.timestamp for letter in waiting.values()))
-        checked_to = end_offsets(kafka, topic)
-        for listing, message in _identified(scan(kafka, topic, start, checked_to), decoder):
-            moment = *place_of(message), message.timestamp()[1]
-            if listing in waiting and _is_later(*moment, waiting[listing]):
-                del waiting[listing]
-        with sending(kafka) as send:
-            for letter in waiting.values():
-                send((topic, letter.key, letter.value, letter.headers), letter.source.partition)
-        _restore_overtaken(
-            kafka, topic, waiting, _identified(scan(kafka, topic, checked_to), decoder)
-        )
-    outcomes[SENT] = len(waiting)
+            sendable.append(letter)
+    outcomes[SENT] = _Resend(kafka, topic, decoder).run(sendable) if sendable else 0
     outcomes[CHANGED] = len(letters) - outcomes.total()
     return outcomes
 
 
-def _restore_overtaken(
-    kafka: KafkaSettings,
-    topic: str,
-    sent: dict[bytes, DeadLetter],
-    since_check: Iterable[tuple[bytes, Message]],
-) -> None:
-    """An edit made between the check and the send would now stand before the older record."""
-    edits, ours_is_last = {}, {}
-    for listing, message in since_check:
-        if listing in sent:
-            ours_is_last[listing] = message.value() == sent[listing].value
-            if not ours_is_last[listing]:
-                edits[listing] = message
-    with sending(kafka) as send:
-        for listing, edit in edits.items():
-            if ours_is_last[listing]:
-                send((topic, edit.key(), edit.value(), headers_of(edit)), place_of(edit)[0])
+class _Resend:
+    def __init__(self, kafka: KafkaSettings, topic: str, decoder: Decoder[Listing]) -> None:
+        self._kafka, self._topic, self._decoder = kafka, topic, decoder
+        self._wanted: set[bytes] = set()
+        self._sent: dict[bytes, bytes | None] = {}
+        self._ours_is_last: dict[bytes, bool] = {}
 
+    def run(self, letters: list[DeadLetter]) -> int:
+        """Sends those that are their listing's latest record, and returns how many."""
+        places = {(x.source.partition, x.source.offset): x for x in letters}
+        entries = [(self._listing(x.key, x.value), x.timestamp, *at) for at, x in places.items()]
+        self._wanted = {entry[0] for entry in entries}
+        start = offsets_at(self._kafka, self._topic, min(x.timestamp for x in letters))
+        with History(self._kafka, self._topic, start, self._identify) as history:
+            history.add(entries)
+            deque(history.read(), maxlen=0)
+            latest = history.latest()
+            self._send(
+                (x.key, x.value, x.headers, at[0]) for at, x in places.items() if at in latest
+            )
+            history.repair(history.read_to, None, self._send_again)
+        return len(self._sent)
 
-def _identified(
-    messages: Iterable[Message], decoder: Decoder[Listing]
-) -> Iterator[tuple[bytes, Message]]:
-    return ((_identity(message.key(), message.value(), decoder), message) for message in messages)
+    def _identify(self, message: Message) -> bytes | None:
+        listing = self._listing(message.key(), message.value())
+        if listing in self._sent:
+            self._ours_is_last[listing] = message.value() == self._sent[listing]
+        return listing if listing in self._wanted and not self._ours_is_last.get(listing) else None
 
+    def _send_again(self, batches: Iterator[list[Message]]) -> None:
+        """An edit made between the check and the send now stands before our older record."""
+        self._send(
+            (edit.key(), edit.value(), headers_of(edit), place_of(edit)[0])
+            for edit in chain.from_iterable(batches)
+            if self._ours_is_last.get(self._listing(edit.key(), edit.value()))
+        )
 
-def _is_later(partition: int, offset: int, timestamp: int, letter: DeadLetter) -> bool:
-    if partition == letter.source.partition:
-        return offset > letter.source.offset
-    return timestamp > letter.timestamp
+    def _send(self, records: Iterable[_Outgoing]) -> None:
+        with sending(self._kafka) as send:
+            for key, value, headers, partition in records:
+                self._sent[self._listing(key, value)] = value
+                send((self._topic, key, value, headers), partition)
 
-
-def _identity(key: bytes | None, value: bytes | None, decoder: Decoder[Listing]) -> bytes:
-    try:
-        return key or decoder.decode(value or b"").id.encode()
-    except Unusable:
-        return value or b""
+    def _listing(self, key: bytes | None, value: bytes | None) -> bytes:
+        try:
+            return key or self._decoder.decode(value or b"").id.encode()
+        except Unusable:
+            return value or b""
