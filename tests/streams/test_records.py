@@ -87,7 +87,8 @@ def test_outputs_keep_the_key_or_take_the_id_and_partition_as_java_does(kafka, w
 
 def test_a_tombstone_reaches_both_topics_in_its_place(kafka, worker):
     deletion = {"key": b"A", "value": None}
-    produce(kafka, [listing("A"), deletion, listing("A"), deletion])
+    from_debezium = {"key": b"A", "value": b'{"before": {"id": "A"}, "after": null, "op": "d"}'}
+    produce(kafka, [listing("A"), deletion, listing("A"), from_debezium])
     keyless = make_producer(kafka)  # kafka-python will not send one.
     keyless.produce(kafka.listings_topic)
     keyless.flush()

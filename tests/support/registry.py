@@ -16,6 +16,9 @@ class StandInRegistry(ThreadingHTTPServer):
         # A status and a body to give to every request, in place of the true answer.
         self.fault = None
         self.failed_requests = 0
+        self.requests = 0
+        # The .proto source of a subject, to give whichever format is asked for.
+        self.sources = {}
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -38,6 +41,8 @@ class StandInRegistry(ThreadingHTTPServer):
         if not 0 < number <= len(self.schemas):
             return 404, {"error_code": 40403, "message": f"Schema {number} not found"}
         schema = self.schemas[number - 1]
+        if schema["subject"] in self.sources:
+            return 200, schema | {"schema": self.sources[schema["subject"]]}
         if schema.get("schemaType") == "PROTOBUF" and "format=serialized" not in query:
             return 200, schema | {"schema": 'syntax = "proto3";'}
         return 200, schema
@@ -47,6 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url, registry = urlsplit(self.path), self.server
         login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
+        registry.requests += 1
         if registry.fault:
             registry.failed_requests += 1
             self._answer(*registry.fault)

@@ -1,7 +1,7 @@
 """From a record's bytes to a listing or a label, or to the reason why there is none."""
 
 from listing_tagger.serving.decoding.decoder import Decoder
-from listing_tagger.serving.decoding.failures import Reason, RegistryUnavailable, Unusable
+from listing_tagger.serving.decoding.failures import Deleted, Reason, RegistryUnavailable, Unusable
 from listing_tagger.serving.decoding.fields import OPTIONAL_FIELDS, FieldReader
 from listing_tagger.serving.decoding.settings import DecodingSettings
 
@@ -9,6 +9,7 @@ __all__ = [
     "OPTIONAL_FIELDS",
     "Decoder",
     "DecodingSettings",
+    "Deleted",
     "FieldReader",
     "Reason",
     "RegistryUnavailable",

@@ -1,6 +1,7 @@
 """One value from a file, an event or Python. Each function raises ValueError for a bad one."""
 
 import re
+from collections.abc import Mapping
 from enum import Enum
 from typing import Any
 
@@ -45,9 +46,9 @@ def text(value: Any, field: str, joiner: str | None = None) -> str | None:
         value = plain(value)
         if joiner and isinstance(value, list) and len(value) <= MAX_PARTS:
             return joiner.join(filter(None, (text(part, field) for part in value)))
-        if isinstance(value, dict) and field == "brand" and type(value.get("name")) is str:
+        if field == "brand" and isinstance(value, Mapping) and type(value.get("name")) is str:
             value = value["name"]  # As schema.org and shops' APIs give it.
-        if isinstance(value, list | dict | bool):
+        if isinstance(value, list | Mapping | bool):
             kind = {list: "a list", bool: "true or false"}.get(type(value), "an object")
             raise ValueError(f"{field} must be text, not {kind}")
         if (value := as_text(value)) is None:

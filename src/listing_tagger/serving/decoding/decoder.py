@@ -1,6 +1,7 @@
 import json
 import logging
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Generic
 
@@ -8,7 +9,7 @@ import msgspec
 
 from listing_tagger.errors import needs_extra
 from listing_tagger.events import Listing
-from listing_tagger.serving.decoding.failures import Reason, Unusable
+from listing_tagger.serving.decoding.failures import FRAME_SIZE, Deleted, Reason, Unusable
 from listing_tagger.serving.decoding.fields import Event, FieldReader
 from listing_tagger.serving.decoding.limits import check_nesting, check_size, is_flat_object
 from listing_tagger.serving.decoding.mapping import FieldMapping
@@ -16,8 +17,8 @@ from listing_tagger.serving.decoding.settings import DecodingSettings
 
 logger = logging.getLogger(__name__)
 
-# Schema Registry's serialisers write a zero byte and a four-byte schema id before the payload.
-FRAME_SIZE = 5
+# Debezium adds this field to a row that it has taken out of its envelope.
+_DELETED = b'"__deleted"'
 
 
 class Decoder(Generic[Event]):
@@ -39,8 +40,8 @@ class Decoder(Generic[Event]):
             self._registry = Registry(settings)
 
     def decode(self, record: bytes) -> Event:
-        """Raises Unusable if the record holds no event, and RegistryUnavailable to be retried."""
-        if self._direct and is_flat_object(record):
+        """Raises Unusable or Deleted if the record holds no event, or RegistryUnavailable."""
+        if self._direct and is_flat_object(record) and record.find(_DELETED) < 0:
             try:
                 return self._parse(record)
             except ValueError:
@@ -77,15 +78,26 @@ class Decoder(Generic[Event]):
 
     def _from_json(self, text: bytes) -> Event:
         check_nesting(text)
-        if self._direct:
+        if self._direct and _DELETED not in text:
             with suppress(ValueError):
                 return self._parse(text)
         return self._from_fields(_parse_json(text))
 
     def _from_fields(self, event: Any) -> Event:
-        if not isinstance(event, dict):
+        if not isinstance(event, dict | Mapping):
             raise ValueError("the record is not an object with an id and a title")
+        if self._reader.kind is Listing and _is_delete(event):
+            raise Deleted
         return self._reader.read(self._mapping.apply(event) if self._mapping else event)
+
+
+def _is_delete(event: Mapping[str, Any]) -> bool:
+    """Debezium's delete, in its envelope or flattened, with or without Connect's schema."""
+    if isinstance(payload := event.get("payload"), dict) and "schema" in event:
+        event = payload
+    if event.get("op") == "d" and event.get("after") is None:
+        return "before" in event or "source" in event
+    return event.get("__deleted") in ("true", True)
 
 
 def _parse_json(text: bytes) -> Any:

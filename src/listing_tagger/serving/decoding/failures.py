@@ -5,6 +5,8 @@ from enum import StrEnum
 from listing_tagger.errors import UserError
 
 MAX_DETAIL_LENGTH = 300
+# Schema Registry's serialisers write a zero byte and a four-byte schema id before the payload.
+FRAME_SIZE = 5
 
 
 class Reason(StrEnum):
@@ -30,6 +32,13 @@ class Unusable(Exception):
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}"
+
+
+class Deleted(Unusable):
+    """The record says that its listing was deleted. With a key, it stands for a tombstone."""
+
+    def __init__(self) -> None:
+        super().__init__(Reason.NO_KEY, "a delete needs a key")
 
 
 class RegistryUnavailable(UserError):

@@ -1,6 +1,6 @@
 """Finds our fields in events of another shape."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from listing_tagger.errors import UserError
@@ -12,7 +12,7 @@ class FieldMapping:
 
     def __init__(self, pairs: Sequence[str]) -> None:
         names = Label.__struct_fields__
-        self._paths: dict[str, list[str]] = {}
+        self._paths = {name: [name] for name in names}
         for pair in pairs:
             name, _, path = (part.strip() for part in pair.partition("="))
             if name not in names or not path:
@@ -22,20 +22,13 @@ class FieldMapping:
                 )
             self._paths[name] = path.split(".")
 
-    def apply(self, event: Any) -> Any:
-        if not isinstance(event, dict):
-            return event
-        fields = dict(event)
-        for name, path in self._paths.items():
-            fields[name] = _follow(event, path)
-            if fields[name] is None:
-                del fields[name]
-        return fields
+    def apply(self, event: Any) -> dict[str, Any]:
+        return {name: _follow(event, path) for name, path in self._paths.items()}
 
 
 def _follow(value: Any, path: list[str]) -> Any:
     for step in path:
-        if isinstance(value, dict):
+        if isinstance(value, dict | Mapping):
             value = value.get(step)
         elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
             value = value[int(step)]

@@ -1,11 +1,12 @@
 """Prices as people write them: 15.00 USD, $1,299.00, 1.299,00 €, and as programs do."""
 
+import base64
 import logging
 import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -52,7 +53,7 @@ class PriceReader:
             value = plain(value)
             if value is None:
                 return None, None
-            if isinstance(value, dict):
+            if isinstance(value, Mapping):
                 return self._read_object(value)
             if type(value) in (float, int, Decimal):
                 return _finite(value), None
@@ -60,15 +61,19 @@ class PriceReader:
                 raise ValueError(f"price is a {type(value).__name__}, not a number")
         return self._read_text(value)
 
-    def _read_object(self, price: dict[Any, Any]) -> tuple[float | None, str | None]:
-        # Any other key, such as a scale or a divisor, might change what the amount means.
+    def _read_object(self, price: Mapping[Any, Any]) -> tuple[float | None, str | None]:
+        # Any other key, such as a divisor, might change what the amount means.
         if len(price) <= len(_AMOUNT_KEYS):
-            parts = {str(k).replace("_", "").lower(): v for k, v in price.items() if v is not None}
+            parts = {str(k).replace("_", "").lower(): v for k, v in price.items()}
+            parts = {key: value for key, value in parts.items() if value not in (None, "")}
             codes = [parts.pop(key) for key in _CURRENCY_KEYS if key in parts]
             code = next((c for c in codes if isinstance(c, str) and _is_code(c)), None)
             if not parts:
                 return None, code
-            if len(parts) == 1 or parts.keys() == {"units", "nanos"}:
+            if parts.keys() == {"scale", "value"}:
+                with suppress(ValueError, TypeError, ArithmeticError):
+                    return _finite(_scaled(parts["value"], int(parts["scale"]))), code
+            elif len(parts) == 1 or parts.keys() == {"units", "nanos"}:
                 with suppress(KeyError, ArithmeticError):
                     amounts = (Decimal(str(v)) / _AMOUNT_KEYS[k] for k, v in parts.items())
                     return _finite(sum(amounts)), code
@@ -102,6 +107,20 @@ class PriceReader:
                 *(self.file, number, self.decimal, _OTHER_MARK[self.decimal]),
             )
         return self.decimal
+
+
+def decimal_of(unscaled: bytes, scale: int) -> Decimal | None:
+    """A decimal as Avro and Kafka Connect write it, or None for one too long to be converted."""
+    if len(unscaled) > _MAX_LENGTH or abs(scale) > _MAX_LENGTH:
+        return None
+    return Decimal(f"{int.from_bytes(unscaled, signed=True)}e{-scale}")
+
+
+def _scaled(value: Any, scale: int) -> Decimal | None:
+    """Debezium writes a decimal that has no fixed scale as that scale and base64."""
+    if str(value).isdecimal():
+        return Decimal(value).scaleb(-scale)
+    return decimal_of(base64.b64decode(value, validate=True), scale)
 
 
 def _finite(number: Any) -> float | None:

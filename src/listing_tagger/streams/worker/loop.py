@@ -16,6 +16,7 @@ from listing_tagger.models.predictions import Predictions
 from listing_tagger.serving.decoding import (
     Decoder,
     DecodingSettings,
+    Deleted,
     Reason,
     RegistryUnavailable,
     Unusable,
@@ -194,6 +195,8 @@ def content_of(message: Message, decoder: Decoder[Listing]) -> Content:
     try:
         return decoder.decode(value)
     except Unusable as unusable:
+        if isinstance(unusable, Deleted) and message.key():
+            return None
         # A copy, since the traceback would keep the whole batch in a reference cycle.
         return Unusable(unusable.reason, unusable.detail)
 
