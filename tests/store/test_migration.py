@@ -81,3 +81,12 @@ def test_the_next_change_to_an_old_store_is_written_in_the_current_format(first_
     version = store.require_live()
     store.promote(version)
     assert (store.state().format, store.manifest(version).format) == (FORMAT, 1)
+
+
+def test_a_stored_row_outlives_the_limit_on_its_currency():
+    row = json.dumps({"id": "1", "title": "Mug", "currency": "x" * 101, "country": "DE"})
+    assert json.loads(upgrade("row", row.encode(), 1)) == {
+        "id": "1",
+        "title": "Mug",
+        "country": "DE",
+    }

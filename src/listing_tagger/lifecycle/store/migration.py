@@ -11,13 +11,22 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
+from listing_tagger.events import MAX_CODE_LENGTH
 from listing_tagger.parts import Arrays
 
 # Raise it for any change that needs a step here, or that an older release would misread.
 FORMAT = 2
 
 Kind = Literal[
-    "manifest", "state", "job", "model", "drift_reference", "label_rules", "held_out", "verdict"
+    "manifest",
+    "state",
+    "job",
+    "model",
+    "drift_reference",
+    "label_rules",
+    "held_out",
+    "verdict",
+    "row",
 ]
 Record = dict[str, Any]
 """Decoded JSON. Where the stored object held an array, the record holds that array's name."""
@@ -101,3 +110,11 @@ def _add_missing_spelled_words(model: Record, arrays: Arrays) -> None:
                     "vocabulary": {"keys": arrays.add(keys), "slots": arrays.add(slots)},
                     "weights": arrays.add(np.zeros((1, 2), np.float32)),
                 }
+
+
+@_upgrades("row", from_format=1)
+def _drop_long_codes(row: Record, _: Arrays) -> None:
+    """A currency or a country could be of any length."""
+    for field in ("currency", "country"):
+        if len(row.get(field) or "") > MAX_CODE_LENGTH:
+            del row[field]

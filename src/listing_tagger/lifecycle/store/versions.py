@@ -88,8 +88,9 @@ class Versions:
         return self._load_part(version, "verdict", Verdict)
 
     def load_rows(self, version: str) -> list[Label]:
-        with gzip.open(self._checked(self.manifest(version), ROWS)) as lines:
-            return list(map(msgspec.json.Decoder(Label).decode, lines))
+        manifest, decode = self.manifest(version), msgspec.json.Decoder(Label).decode
+        with gzip.open(self._checked(manifest, ROWS)) as lines:
+            return [decode(upgrade("row", line, manifest.format)) for line in lines]
 
     def _load_part(self, version: str, name: Kind, kind: type[T]) -> T:
         manifest = self.manifest(version)
