@@ -8,6 +8,7 @@ from listing_tagger import Label, Listing, Tagger, UserError
 from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.training import train
+from listing_tagger.serving.explanation import words_for_best_path
 
 UNSEEN = sample_labels(1_000, seed=7)
 
@@ -134,7 +135,8 @@ def test_accepted_paths_meet_the_precision_target_on_a_hard_catalogue(fit):
 
 
 def test_the_explanation_leads_with_the_product_noun(tagger):
-    assert tagger.explain(Listing("1", "Headphones, new black headphones"))[0][0] == "headphones"
+    listing = Listing("1", "Headphones, new black headphones")
+    assert words_for_best_path(tagger.model.category, listing)[0].word == "headphones"
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])

@@ -21,7 +21,8 @@ from listing_tagger.errors import UserError
 logger = logging.getLogger(__name__)
 
 COMMANDS = {
-    "Files and models": ("train", "tag", "evaluate", "models"),
+    "Files and models": ("train", "tag", "explain", "evaluate", "models"),
+    "HTTP": ("serve",),
     "Kafka": ("run", "publish", "retrainer", "retrain", "replay", "dead-letters", "schemas"),
     "On one machine": ("demo", "broker"),
 }

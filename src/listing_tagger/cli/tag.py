@@ -8,7 +8,6 @@ from listing_tagger.cli.options import (
     DEFAULT_READING,
     AsJson,
     InputFile,
-    Models,
     ModelVersion,
     Reading,
     TitleRulesFile,
@@ -31,7 +30,7 @@ def tag(
     file: InputFile | None = None,
     /,
     *,
-    models: Models,
+    models: str | None = None,
     title: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     json: AsJson = False,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
@@ -52,8 +51,10 @@ def tag(
 
     Parameters
     ----------
+    models
+        The model store: a folder, or a URL such as s3://bucket/models.
     title
-        One title to tag and explain, in place of a file.
+        One title to tag, in place of a file. Without --models, it gets advice alone.
     output
         A file to write in place of standard output: .jsonl, .csv, .tsv or .parquet.
     output_format
@@ -66,12 +67,14 @@ def tag(
 
     from listing_tagger.serving.tagger import Tagger
 
-    tagger = Tagger.load(models, model_version, title_rules)
+    tagger = Tagger.load(models, model_version, title_rules) if models else None
     if file is None:
-        from listing_tagger.web.report.title import answer
+        from listing_tagger.web.report.listing import title_answer
 
-        print(answer(tagger, title or "", json))
+        print(title_answer(tagger, title or "", title_rules, json))
         return
+    if tagger is None:
+        raise UserError("Tagging a file needs a model. Name its store with --models.")
 
     from listing_tagger.catalogues.output import open_output, refuse_to_overwrite
     from listing_tagger.catalogues.tagging import tag_file

@@ -72,9 +72,11 @@ class Tagger:
         categories, qualities, predictions = self._events(listings, sources, self._json_maker)
         return Tagged(_encode_each(categories), _encode_each(qualities), predictions)
 
-    def explain(self, listing: Listing) -> list[tuple[str, float]]:
-        """The words that spoke most for the listing's best path, strongest first."""
-        return self.model.category.explain(listing)
+    def encoded_results(self, listings: Sequence[Listing]) -> list[Result]:
+        """For one batch: results whose events are JSON already, and so are quick to encode."""
+        categories, qualities, _ = self.tag_as_json(listings)
+        events: Any = map(msgspec.Raw, categories), map(msgspec.Raw, qualities)
+        return list(map(Result, [listing.id for listing in listings], *events))
 
     def _events(
         self, listings: Sequence[Listing], sources: Sequence[Source] | None, maker: EventMaker

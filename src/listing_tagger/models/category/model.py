@@ -1,11 +1,8 @@
 """The category ensemble as it serves."""
 
 import numpy as np
-from msgspec.structs import replace
 
-from listing_tagger.events import MAX_TITLE_LENGTH, Listing
 from listing_tagger.featurizers.batch import Batch
-from listing_tagger.featurizers.text import tokenize
 from listing_tagger.models.category.acceptance import Acceptance
 from listing_tagger.models.category.forests.members import ForestMembers
 from listing_tagger.models.category.linear.members import LinearMembers
@@ -18,8 +15,6 @@ from listing_tagger.parts import Array, Part
 
 Member = LinearMembers | ForestMembers | SimilarityMember
 """Each has `score(batch, shortlist)`, which returns the shortlist with its own scores added."""
-
-_MOST_WORDS_EXPLAINED = 50
 
 
 class Stage(Part):
@@ -55,19 +50,6 @@ class CategoryModel(Part):
             rescored = stage.member.score(batch.take(rows), shortlist.take(rows))
             probabilities[rows] = stage.ranker.probabilities(rescored.scores, context[rows])
         return stack.acceptance.predictions(shortlist, probabilities, self.taxonomy)
-
-    def explain(self, listing: Listing) -> list[tuple[str, float]]:
-        """How far the best path's probability falls without each word of the title."""
-        tokens = tokenize([listing.title])
-        words = [tokens.word(index) for index in range(len(tokens.hashes))]
-        distinct = list(dict.fromkeys(words))[:_MOST_WORDS_EXPLAINED]
-        titles = [" ".join(word for word in words if word != gone) for gone in distinct]
-        variants = [listing, *(replace(listing, title=t[:MAX_TITLE_LENGTH]) for t in titles)]
-        predicted = self.predict(Batch(variants))
-        is_best = predicted.candidates == predicted.candidates[0, 0]
-        with_all, *without = (predicted.probabilities * is_best).sum(axis=1).tolist()
-        falls = [(word, with_all - rest) for word, rest in zip(distinct, without, strict=True)]
-        return sorted((fall for fall in falls if fall[1] > 0), key=lambda fall: -fall[1])
 
 
 def is_unsure(shortlist: Shortlist, probabilities: Array, below_confidence: float) -> Array:

@@ -81,7 +81,7 @@ class Decoder(Generic[Event]):
         if self._direct and _DELETED not in text:
             with suppress(ValueError):
                 return self._parse(text)
-        return self._from_fields(_parse_json(text))
+        return self._from_fields(parse_json(text))
 
     def _from_fields(self, event: Any) -> Event:
         if not isinstance(event, dict | Mapping):
@@ -100,7 +100,7 @@ def _is_delete(event: Mapping[str, Any]) -> bool:
     return event.get("__deleted") in ("true", True)
 
 
-def _parse_json(text: bytes) -> Any:
+def parse_json(text: bytes) -> Any:
     try:
         return msgspec.json.decode(text)
     except ValueError:
