@@ -1,7 +1,11 @@
 """How every hot loop is compiled."""
 
+import logging
+import os
 import re
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +16,8 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from xxhash import xxh3_64_digest
+
+logger = logging.getLogger(__name__)
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (listing_tagger[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -67,8 +73,34 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         # Reordering sums lets loops vectorise; NaN keeps its meaning.
         fastmath={"reassoc", "contract", "nsz"},
     )(function)
-    loop._cache = _Cache(function)
+    try:
+        loop._cache = _Cache(function)
+    except RuntimeError:  # numba can write neither beside the source nor under the home folder.
+        if folder := _temporary_cache():
+            os.environ["NUMBA_CACHE_DIR"] = folder
+            numba.config.reload_config()
+            loop._cache = _Cache(function)
     return loop
+
+
+@cache
+def _temporary_cache() -> str | None:
+    with suppress(OSError):
+        folder = Path(tempfile.gettempdir(), f"listing-tagger-compiled-{os.getuid()}")
+        folder.mkdir(0o700, exist_ok=True)
+        # The cache holds code, so nobody else may have made the folder or be able to write to it.
+        status = folder.lstat()
+        if (
+            status.st_uid == os.getuid()
+            and status.st_mode & 0o777 == 0o700
+            and os.access(folder, os.W_OK)
+        ):
+            return str(folder)
+    logger.warning(
+        "Compiled code cannot be kept, so each start will be slow. "
+        "Set NUMBA_CACHE_DIR to a folder that this user can write to."
+    )
+    return None
 
 
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
