@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -11,6 +10,7 @@ from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
 from listing_tagger import logs
+from listing_tagger.streams.worker.supervisor import interrupts_held
 
 T = TypeVar("T")
 
@@ -22,7 +22,8 @@ def in_child_process(function: Callable[..., T], *arguments: object) -> Iterator
     far_end, lifeline = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(1, context, _prepare, (far_end, logs.for_child_process()))
     with far_end, pool, lifeline:
-        future = pool.submit(function, *arguments)
+        with interrupts_held():
+            future = pool.submit(function, *arguments)
         yield future
         if future.done():
             pool.shutdown()
@@ -34,5 +35,4 @@ def _prepare(lifeline: Connection, configure_logs: Callable[[], None]) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_lifeline, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     configure_logs()

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
 from multiprocessing.queues import SimpleQueue
 
@@ -44,6 +45,17 @@ def stop_on_signals() -> Iterator[threading.Event]:
             signal.signal(kind, handler)
 
 
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """A process started here holds Ctrl-C back, which in its imports would give a traceback."""
+    resource_tracker.ensure_running()  # Starting this one would lift the block.
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+
+
 def supervise(
     work: Work, workers: int, stop: threading.Event, on_exit: Callable[[int], None] | None = None
 ) -> None:
@@ -73,7 +85,8 @@ class _Slot:
         now = time.monotonic()
         if self.process is None and now >= self._start_at:
             self.process = _processes.Process(target=_child, args=self._arguments)
-            self.process.start()
+            with interrupts_held():
+                self.process.start()
             self._start_at = now
         elif self.process and (status := self.process.exitcode) is not None:
             # One that keeps dying young is started ever more slowly.
@@ -100,6 +113,7 @@ def _child(
 ) -> None:
     configure_logs()
     with stop_on_signals() as stop:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
         threading.Thread(target=_stop_with_parent, args=(stop,), daemon=True).start()
         try:
             _work_with_rare_collections(work, number, stop)
