@@ -1,14 +1,15 @@
-"""How every hot loop is compiled."""
+"""How every hot loop is compiled, and shared among threads."""
 
 import logging
 import os
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
@@ -22,6 +23,11 @@ logger = logging.getLogger(__name__)
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (listing_tagger[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _READ, _KEEP_IN_EVERY_CACHE, _DATA = 0, 3, 1
+# Each thread holds scratch arrays, and past this many the memory bus is the limit.
+_MOST_THREADS = 8
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
 
 
 @cache
@@ -81,6 +87,11 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
             numba.config.reload_config()
             loop._cache = _Cache(function)
     return loop
+
+
+def in_threads(work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> list[Outcome]:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        return list(pool.map(work, jobs))
 
 
 @cache

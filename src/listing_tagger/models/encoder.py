@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from listing_tagger.errors import UserError, needs_extra
+from listing_tagger.featurizers.compiled import in_threads
 from listing_tagger.parts import Array, Part
-from listing_tagger.threads import in_threads
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from listing_tagger.errors import UserError
-from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.featurizers.compiled import compiled, in_threads
 from listing_tagger.models.category.linear.members import (
     COLUMN_BITS,
     LARGEST_WEIGHT,
@@ -20,7 +20,6 @@ from listing_tagger.models.category.linear.members import (
 )
 from listing_tagger.models.category.shortlist import pick_best, room_for_leaders
 from listing_tagger.parts import Array
-from listing_tagger.threads import in_threads
 
 _CHUNK = 20_000
 _WEIGHTS_PER_FEATURE = 128

@@ -9,9 +9,8 @@ its margin and leaving it out changes nothing.
 import numpy as np
 from scipy import sparse
 
-from listing_tagger.featurizers.compiled import compiled
+from listing_tagger.featurizers.compiled import compiled, in_threads
 from listing_tagger.parts import Array
-from listing_tagger.threads import in_threads
 
 _EPOCHS = 6
 _SMALLEST_WEIGHT = 0.008

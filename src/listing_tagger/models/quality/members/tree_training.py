@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from listing_tagger.errors import UserError, needs_extra
+from listing_tagger.featurizers.compiled import in_threads
 from listing_tagger.models import tree_conversion
 from listing_tagger.models.quality.members.tabular import Trees
 from listing_tagger.models.quality.recipe import (
@@ -21,7 +22,6 @@ from listing_tagger.models.quality.recipe import (
 from listing_tagger.models.quality.training_data import GradedTitles, draw
 from listing_tagger.models.trees import Forest
 from listing_tagger.parts import Array
-from listing_tagger.threads import in_threads
 
 _FASTEST_RATE = 0.3
 _CHECKED_ROWS = 50
