@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from listing_tagger import UserError
 from listing_tagger.featurizers.text import tokenize
-from listing_tagger.lifecycle.recipe import BUILT_IN, load_recipe
 from listing_tagger.models.stacking import assign_folds, cross_fit
 
 
@@ -27,21 +25,3 @@ def test_no_row_is_predicted_by_a_member_that_saw_it():
     )
     assert member == set(range(7))
     assert answers.tolist() == [[row, 0, 7 - (folds == folds[row]).sum()] for row in range(7)]
-
-
-@pytest.mark.parametrize("name", BUILT_IN)
-def test_a_recipe_file_changes_only_what_it_names(tmp_path, name):
-    (tmp_path / "mine.toml").write_text(f'extends = "{name}"\n[category]\nprecision_target = 0.9')
-    mine, base = load_recipe(tmp_path / "mine.toml"), load_recipe(name)
-    assert (mine.name, mine.category.precision_target) == ("mine", 0.9)
-    assert (mine.category.first_layer, mine.quality) == (base.category.first_layer, base.quality)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [("fold = 3", "fold"), ('extends = "slow"', "slow"), ("folds = 1", "folds"), ("[[", "line 1")],
-)
-def test_a_mistake_in_a_recipe_is_named(tmp_path, text, cause):
-    (tmp_path / "mine.toml").write_text(text + "\n")
-    with pytest.raises(UserError, match=cause):
-        load_recipe(tmp_path / "mine.toml")

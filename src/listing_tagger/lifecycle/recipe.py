@@ -2,15 +2,20 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from listing_tagger.errors import UserError
 from listing_tagger.lifecycle.store.migration import upgrade_recipe
+from listing_tagger.models.quality.recipe import MemberRecipe
 from listing_tagger.models.recipe import Recipe
 
 BUILT_IN = ("fast", "accurate", "paper")
+
+# These say what a member reads and predicts, and how large it is, whichever model it is.
+_SHARED_SETTINGS = {"features", "target", "depths", "most_rows", "copies", "trees", "bags"}
+_QUALITY_SETTINGS = {k.__struct_config__.tag: k.__struct_fields__ for k in get_args(MemberRecipe)}
 
 
 def load_recipe(name_or_file: str | Path = "fast") -> Recipe:
@@ -42,13 +47,21 @@ def _built_in(name: str) -> dict[str, Any]:
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = base | changes
-    for key, value in changes.items():
-        old = base.get(key)
-        # A table of another kind shares no settings with the one that it replaces.
-        if isinstance(value, dict) and isinstance(old, dict) and _same_kind(old, value):
-            merged[key] = _merged(old, value)
+    for key in changes.keys() & base.keys():
+        old, new = base[key], changes[key]
+        are_tables = isinstance(old, dict) and isinstance(new, dict)
+        if (new is False and not isinstance(old, bool)) or (are_tables and new.get("copies") == 0):
+            del merged[key]
+        elif are_tables:
+            merged[key] = _merged(_inherited(old, new), new)
     return merged
 
 
-def _same_kind(base: dict[str, Any], changes: dict[str, Any]) -> bool:
-    return changes.get("kind", base.get("kind")) == base.get("kind")
+def _inherited(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """The settings of a table that still apply once its `kind` or its `model` has changed."""
+    if "kind" in base and changes.get("kind", base["kind"]) != base["kind"]:
+        return {}
+    if "model" in base and changes.get("model", base["model"]) != base["model"]:
+        accepted = _QUALITY_SETTINGS.get(str(changes["model"]), _SHARED_SETTINGS)
+        return {key: base[key] for key in _SHARED_SETTINGS.intersection(base, accepted)}
+    return base
