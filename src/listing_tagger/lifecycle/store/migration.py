@@ -24,6 +24,7 @@ Kind = Literal[
     "model",
     "drift_reference",
     "label_rules",
+    "label_history",
     "held_out",
     "verdict",
     "row",
