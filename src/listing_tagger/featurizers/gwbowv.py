@@ -7,6 +7,7 @@ vector is its word counts times those rows, and a linear head over it folds into
 from collections.abc import Callable
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 
 from listing_tagger.featurizers.batch import Batch
@@ -15,6 +16,7 @@ from listing_tagger.featurizers.word_vectors import WordVectors
 from listing_tagger.parts import Array
 
 TITLE_WEIGHT = 3
+_ICF_SCALE = 0.3
 
 
 def gwbowv(words: WordVectors) -> sparse.csr_array:
@@ -50,17 +52,25 @@ REPRESENTATIONS: dict[str, Callable[[WordVectors], sparse.csr_array]] = {
 }
 
 
+def without_idf(words: WordVectors) -> WordVectors:
+    """For counts that are weighted by idf already, so that the icf slots only need a scale.
+
+    It is a small one, or for a linear model those slots would drown the word vectors.
+    """
+    return replace(words, idf=np.full_like(words.idf, _ICF_SCALE))
+
+
 def word_counts(batch: Batch, words: WordVectors) -> sparse.csr_array:
     """Listings × words, with the title weighted three times the description."""
+    return TITLE_WEIGHT * count_words(batch.titles, words) + count_words(batch.descriptions, words)
 
-    def count(field: Tokens) -> sparse.csr_array:
-        numbers = words.vocabulary.numbers(field.hashes)
-        known = numbers >= 0
-        rows = np.concatenate([[0], np.cumsum(known)])[field.rows]
-        ones = np.ones(rows[-1], np.float32)
-        return sparse.csr_array((ones, numbers[known], rows), (len(batch), len(words.idf)))
 
-    return TITLE_WEIGHT * count(batch.titles) + count(batch.descriptions)
+def count_words(texts: Tokens, words: WordVectors) -> sparse.csr_array:
+    numbers = words.vocabulary.numbers(texts.hashes)
+    known = numbers >= 0
+    rows = np.concatenate([[0], np.cumsum(known)])[texts.rows]
+    ones = np.ones(rows[-1], np.float32)
+    return sparse.csr_array((ones, numbers[known], rows), (len(rows) - 1, len(words.idf)))
 
 
 def _rows(values: Array, columns: Array, width: int) -> sparse.csr_array:

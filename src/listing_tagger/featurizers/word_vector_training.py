@@ -30,6 +30,7 @@ def learn_word_vectors(
     clusters: int,
     seed: int,
     pretrained: Pretrained | None = None,
+    min_count: int | None = None,
 ) -> WordVectors:
     """Each listing's fields are read as one document. `pretrained` replaces skip-gram."""
     listing_count = len(fields[0].rows) - 1
@@ -39,8 +40,8 @@ def learn_word_vectors(
     )
     keys, firsts, counts = np.unique(hashes, return_index=True, return_counts=True)
     kept = np.argsort(-counts, kind="stable")[:MOST_WORDS]
-    if pretrained is None:
-        kept = kept[counts[kept] > 1]
+    # Skip-gram learns little about a word from one use.
+    kept = kept[counts[kept] >= (min_count or (1 if pretrained else 2))]
     vocabulary = Vocabulary.of(keys[kept])
     if not len(kept):
         none = np.zeros(0, np.float32)

@@ -1,10 +1,9 @@
 """How terms expand into the blocks of features that a recipe names."""
 
 import numpy as np
-from msgspec.structs import replace
 from scipy import sparse
 
-from listing_tagger.featurizers.gwbowv import REPRESENTATIONS, TITLE_WEIGHT
+from listing_tagger.featurizers.gwbowv import REPRESENTATIONS, TITLE_WEIGHT, without_idf
 from listing_tagger.featurizers.term_training import LearnedTerms
 from listing_tagger.featurizers.terms import DESCRIPTION, KINDS
 from listing_tagger.featurizers.word_vectors import WordVectors
@@ -12,7 +11,6 @@ from listing_tagger.models.category.recipe import FeatureBlock
 from listing_tagger.parts import Array
 
 VECTOR_BLOCKS = frozenset(REPRESENTATIONS) - {"tfidf"}
-_ICF_SCALE = 0.3
 
 
 def expansion(
@@ -42,8 +40,7 @@ def _block(name: str, learned: LearnedTerms, words: WordVectors | None) -> spars
     assert words is not None
     # Each field has unit length by now, so the title's weight applies to the squares.
     field_weights = np.where(learned.kinds == DESCRIPTION, TITLE_WEIGHT**-0.5, 1)
-    # A term's weight already holds its idf, so the icf slots only need a sensible scale.
-    rows = REPRESENTATIONS[name](replace(words, idf=np.full_like(words.idf, _ICF_SCALE)))
+    rows = REPRESENTATIONS[name](without_idf(words))
     return _one_each(words.vocabulary.numbers(learned.words), field_weights, len(words.idf)) @ rows
 
 
