@@ -2,15 +2,18 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
 import pytest
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from listing_tagger import Listing
 from listing_tagger.streams.broker import LocalKafka
+from listing_tagger.streams.kafka.clients import make_consumer, make_producer
+from listing_tagger.streams.kafka.scan import scan
 from listing_tagger.streams.kafka.topics import ensure_topics
 from listing_tagger.streams.settings import KafkaSettings
 from tests.support.streams import (
@@ -100,3 +103,28 @@ def test_the_faust_app_skips_nothing_when_a_delivery_fails(settings, faust_app):
     with faust_app():
         wait_until(lambda: b"after" in answered())
     assert answered() == {b"before", b"refused", b"after"}
+
+
+@pytest.mark.slow
+def test_the_faust_app_reads_any_compression_and_commits_across_gaps(settings, faust_app):
+    for codec in ("gzip", "snappy", "lz4", "zstd"):
+        producer = make_producer(settings, {"compression.type": codec, "transactional.id": codec})
+        producer.init_transactions()
+        for transaction in range(25):
+            producer.begin_transaction()
+            # A long title that repeats itself, since librdkafka compresses only where it gains.
+            for number in range(1 + transaction % 3):
+                record = listing(f"{codec}-{transaction}-{number}", "Steel kettle " * 15)
+                producer.produce(settings.listings_topic, **record)
+            producer.commit_transaction()
+    sent = list(scan(settings, settings.listings_topic))
+    partition = TopicPartition(settings.listings_topic, 0)
+
+    with faust_app() as app, closing(make_consumer(settings, "marketplace")) as observer:
+        wait_until(lambda: app.poll() or read_committed(settings, settings.quality_topic))
+        assert app.poll() is None
+        # At one transaction for each of Faust's commits, this would take over four minutes.
+        wait_until(lambda: observer.committed([partition], 30)[0].offset > sent[-1].offset(), 60)
+
+    tagged = read_committed(settings, settings.quality_topic)
+    assert [record.key for record in tagged] == [message.key() for message in sent]

@@ -20,7 +20,7 @@ from listing_tagger.streams.worker.loop import answer
 
 with needs_extra("faust", "The Faust agent"):
     import faust
-    from faust.types import AgentT
+    from faust.types import TP, AgentT
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +50,7 @@ def add_tagging_agent(
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def tag_listings(stream: Any) -> None:
+        _mend_gaps(app.consumer, listings_topic)
         # `take` would acknowledge a batch even when its events were never delivered.
         async for events in stream.noack_take(BATCH_SIZE, within=BATCH_SECONDS):
             try:
@@ -60,9 +61,22 @@ def add_tagging_agent(
                 return
             for event in events:
                 await stream.ack(event)
+            # Faust's own timer would leave seconds of work to be repeated after a crash.
+            await app.consumer.commit()
 
     source = app.topic(listings_topic, key_serializer="raw", value_serializer="raw")
     return app.agent(source, name=f"listing_tagger.{listings_topic}")(tag_listings)
+
+
+def _mend_gaps(consumer: Any, topic: str) -> None:
+    """Transaction markers leave gaps in a topic's offsets. Faust counts the record after a gap as
+    part of it, so that record is acknowledged twice, and each commit stops there."""
+
+    async def add_gap(partition: TP, first: int, next_record: int) -> None:
+        last = next_record - 1 if partition.topic == topic else next_record
+        await type(consumer)._add_gap(consumer, partition, first, last)
+
+    consumer._add_gap = add_gap
 
 
 def _as_message(event: faust.EventT) -> Message:
