@@ -6,6 +6,7 @@ so a store on a read-only disk opens too, and the checksums of its files stay tr
 
 from collections import defaultdict
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 import msgspec
@@ -119,3 +120,9 @@ def _drop_long_codes(row: Record, _: Arrays) -> None:
     for field in ("currency", "country"):
         if len(row.get(field) or "") > MAX_CODE_LENGTH:
             del row[field]
+
+
+@_upgrades("job", from_format=1)
+def _guess_whether_it_has_begun(job: Record, _: Arrays) -> None:
+    """A young job with no offsets has not begun, whereas an old one has probably lost them."""
+    job["begun"] = datetime.now(UTC) - datetime.fromisoformat(job["created"]) > timedelta(hours=12)
