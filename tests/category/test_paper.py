@@ -13,28 +13,31 @@ extends = "paper"
 folds = 2
 [category.word_vectors]
 dimensions = 12
-clusters = 8
+clusters = {clusters}
 [category.first_layer]
 trees = 8
 """
+ONE_FOREST = 'members = ["path"]\nfinal_classifier = false\n'
 
 
+# Each floor is about 0.1 under what the form scores, which is three times the noise of 200 rows.
 @pytest.mark.parametrize(
-    "settings",
+    ("settings", "clusters", "floor"),
     [
-        "selected_features = 150",
-        'members = ["path"]\nselection = "mutual_information"\nselected_features = 60',
-        'members = ["experts"]\nfinal_classifier = false',
-        'members = ["path"]\nfinal_classifier = false\nrepresentation = "tfidf"',
-        'members = ["path"]\nfinal_classifier = false\nrepresentation = "average_vectors"',
-        'members = ["path"]\nfinal_classifier = false\nrepresentation = "bag_of_clusters"',
+        ("selected_features = 150", 8, 0.6),
+        ('members = ["path"]\nselection = "mutual_information"\nselected_features = 60', 8, 0.6),
+        ('members = ["experts"]\nfinal_classifier = false', 8, 0.6),
+        (ONE_FOREST + 'representation = "tfidf"', 8, 0.72),
+        (ONE_FOREST + 'representation = "average_vectors"', 8, 0.5),
+        (ONE_FOREST + 'representation = "bag_of_clusters"', 150, 0.68),
     ],
 )
-def test_each_form_of_the_ensemble_learns_and_survives_saving(fit, accuracy, tmp_path, settings):
-    tagger = fit(sample_labels(800), SMALL_PAPER + settings)
+def test_each_form_of_the_ensemble_learns_and_survives_saving(
+    fit, accuracy, tmp_path, settings, clusters, floor
+):
+    tagger = fit(sample_labels(800), SMALL_PAPER.format(clusters=clusters) + settings)
     unseen = sample_labels(200, seed=7)
-    # Chance is about 0.03.
-    assert accuracy(tagger, unseen) > 0.25
+    assert accuracy(tagger, unseen) > floor
     parts.save(tagger.model, tmp_path / "model")
     assert Tagger(parts.load(Model, tmp_path / "model"), "test").tag(unseen) == tagger.tag(unseen)
 
