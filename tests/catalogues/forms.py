@@ -1,15 +1,20 @@
 """One small catalogue, saved in each of the ways that people save them."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
+import zipfile
+from xml.sax.saxutils import escape
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from listing_tagger import Label
+from listing_tagger.catalogues.formats.archives import zstd
 
 HEADER = ["id", "title", "description", "brand", "price", "currency", "category"]
 GRADES = ["clarity", "conciseness"]
@@ -75,6 +80,50 @@ def parquet(rows):
     return saved.getvalue()
 
 
+def zipped(members):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return saved.getvalue()
+
+
+def ods(rows):
+    def cell(value):
+        if isinstance(value, int | float):
+            return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+        lines = "".join(f"<text:p>{escape(line)}</text:p>" for line in (value or "").split("\n"))
+        return f'<table:table-cell office:value-type="string">{lines}</table:table-cell>'
+
+    table = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="A">{table}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        }
+    )
+
+
+def rss(rows):
+    def item(row):
+        cells = (
+            f"<g:{key}>{escape(str(value))}</g:{key}>"
+            for key, value in row.items()
+            if value is not None
+        )
+        return f"<item>{''.join(cells)}</item>\n"
+
+    start = '<?xml version="1.0"?>\n<rss xmlns:g="http://base.google.com/ns/1.0"><channel>'
+    return f"{start}<title>The shop</title>{''.join(map(item, rows))}</channel></rss>".encode()
+
+
 def with_levels(*names, filler=None):
     rows = [[*HEADER[:-1], *GRADES, *names]]
     for record in records(category=list):
@@ -99,6 +148,17 @@ form("array.json.gz")(lambda: gzip.compress(json.dumps(records()).encode()))
 form("wrapped.json")(lambda: json.dumps({"products": records()}).encode())
 form("typed.parquet")(lambda: parquet(records(category=list, grade=bool)))
 form("book.xlsx")(lambda: workbook(Listings=grid()))
+form("book.ods")(lambda: ods(grid()))
+form("feed.xml")(lambda: rss(records()))
+form("empty-line-first.xml.gz")(lambda: gzip.compress(b"\n" + rss(records())))
+form("unicode.xml")(lambda: rss(records()).decode().encode("utf-16"))
+form("packed.csv.bz2")(lambda: bz2.compress(delimited(grid())))
+form("packed.json.xz")(lambda: lzma.compress(json.dumps(records()).encode()))
+form("packed.csv.zst")(lambda: zstd.compress(delimited(grid())))
+form("from-a-mac.zip")(
+    lambda: zipped({"a/a.csv": delimited(grid()), "__MACOSX/a/._a.csv": "", "README.txt": ""})
+)
+form("book.zip")(lambda: zipped({"book.xlsx": workbook(Listings=grid())}))
 form("notes-first.xlsx")(lambda: workbook(Notes=[["Read me"]], Data=[["Export"], [], *grid()]))
 form("chosen-sheet.xlsx", sheet="New")(lambda: workbook(Old=grid()[:2], New=grid()))
 form("decimal-commas.csv")(lambda: delimited(grid(price=european), ";"))

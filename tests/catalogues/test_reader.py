@@ -14,16 +14,6 @@ from listing_tagger.catalogues.reader import open_catalogue, read_labels, read_l
 from tests.catalogues.forms import delimited, grid, json_lines, parquet, workbook
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(content, name="file.csv"):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
 def outcomes(path):
     with open_catalogue(path) as catalogue:
         return [row.error or row.id for row in catalogue]
@@ -40,7 +30,6 @@ def test_a_bad_row_is_reported_with_its_line_and_the_rest_go_on(save, caplog):
         "6,Lamp,5",
         f"7,{'x' * 5_001},5",
         "1.2E+12,Lamp,5",
-        ",Lamp,5",
         '="0010",Tent',
     ]
     found = outcomes(save("\n".join(lines)))
@@ -53,7 +42,6 @@ def test_a_bad_row_is_reported_with_its_line_and_the_rest_go_on(save, caplog):
         "6",
         "line 9: title has 5,001 characters",
         "line 10: a spreadsheet has rounded the id",
-        "line 11: it has no id",
         "0010",
     ]
     assert [outcome[: len(start)] for outcome, start in zip(found, starts, strict=True)] == starts
@@ -192,9 +180,8 @@ def test_a_price_is_not_made_up_from_something_else(save, caplog, cell):
         ("a.json", '[{"title": "Mug"}, {"tit', {}, "not valid JSON after item 1"),
         ("a.csv.gz", gzip.compress(delimited(grid()))[:-20], {}, "cut short"),
         ("a.parquet", parquet([{"title": "Mug"}])[:-20], {}, "cannot be read as Parquet"),
-        ("a.xlsx", workbook(A=grid())[:-50], {}, "not a workbook"),
+        ("a.xlsx", workbook(A=grid())[:-50], {}, "cut short"),
         ("a.xlsx", workbook(A=grid()), {"sheet": "B"}, "no sheet 'B'. Found: A"),
-        ("a.xml", "<?xml version='1.0'?><rss/>", {}, "is XML"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )

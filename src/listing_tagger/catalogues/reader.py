@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 CHUNK_SIZE = 2_048
 BAD_ROWS_LOGGED = 100
+# A file that is sorted by category shows little of its tree in the first thousand.
+CATEGORY_PREVIEW_ROWS = 20_000
 USED, BAD, VARIANT, UNLABELLED = "used", "bad", "variants of the row above", "without a label"
 
 
@@ -31,7 +33,7 @@ class Row(Struct, gc=False):
     listing: Listing | None = None
     error: str | None = None
     is_variant: bool = False
-    """Shopify gives each further size, colour or image of a product a row with no title."""
+    """Many shops give each further size, colour or image of a product a row of its own."""
 
 
 class Catalogue:
@@ -40,12 +42,16 @@ class Catalogue:
     def __init__(self, table: Table, name: str, options: FileOptions, kind: type[Listing]) -> None:
         self.table, self.name = table, name
         self.counts: Counter[str] = Counter()
-        self._first_rows = list(itertools.islice(table.rows, PREVIEW_ROWS))
+        wanted = CATEGORY_PREVIEW_ROWS if kind is Label else PREVIEW_ROWS
+        self._first_rows = list(itertools.islice(table.rows, wanted))
+        self._first_listings: list[Listing] = []
         preview = [cells for _, cells in self._first_rows if isinstance(cells, dict)]
         self.fields = None
         if preview or table.columns:
             self.fields = Fields(kind, table, preview, name, options)
-            logger.info("%s: reading %s", name, self.fields.describe())
+            platform = self.fields.platform.name
+            taken_for = f"{name} ({platform})" if platform else name
+            logger.info("%s: reading %s", taken_for, self.fields.describe())
 
     def __iter__(self) -> Iterator[Row]:
         above = Row({}, None)
@@ -61,23 +67,52 @@ class Catalogue:
         rows = iter(self)
         return iter(lambda: list(itertools.islice(rows, CHUNK_SIZE)), [])
 
+    def remarks(self) -> list[str]:
+        """What the reader had to decide or leave out, in the rows read so far."""
+        if not self.fields:
+            return []
+        categories, remarks = self.fields.reader.categories, self.fields.reader.describe_unread()
+        if categories.had_several:
+            remarks.append(
+                f"{categories.had_several:,} rows have several categories. Each takes its deepest, "
+                'and one such as "Sale" only if it has no other.'
+            )
+        if categories.had_placeholder:
+            remarks.append(
+                f'{categories.had_placeholder:,} rows have a placeholder such as "Uncategorized", '
+                "which is no label."
+            )
+        titles = {(listing.id, listing.title) for listing in self._first_listings}
+        if reused := len(titles) - len(dict(titles)):
+            remarks.append(
+                f"{reused:,} of the first {len(self._first_listings):,} listings reuse an id under "
+                "another title. Name a better column with --column id=NAME, or give --column id= "
+                "to have ids made from the content."
+            )
+        return remarks
+
     def finish(self) -> None:
         """Sums up the file, and refuses one in which no row could be used."""
         counts = self.counts
         outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
         logger.info("%s: %s rows: %s", self.name, f"{counts.total():,}", outcomes or "it is empty")
-        for unread in self.fields.reader.describe_unread() if self.fields else ():
-            logger.warning("%s: %s", self.name, unread)
+        for remark in self.remarks():
+            logger.warning("%s: %s", self.name, remark)
         if counts[UNLABELLED] and not counts[USED] and self.fields:
             if "category" in self.fields.sources:
                 raise UserError(f"No row of {self.name} has a category or a grade. Fill some in.")
             raise UserError(missing_column("category", list(self.fields.names), self.name))
-        if counts[BAD] and not counts[USED]:
+        self.refuse_if_all_bad()
+
+    def refuse_if_all_bad(self) -> None:
+        if self.counts[BAD] and not (self.counts[USED] or self.counts[UNLABELLED]):
             raise UserError(f"No row of {self.name} could be used. Mend the rows reported above.")
 
     def _row(self, fields: Fields, number: int, cells: Cells, above: Row) -> Row:
         try:
-            if above.listing and fields.lacks_title(cells) and fields.id_of(cells) == above.id:
+            if fields.is_variant(cells, above.id if above.listing else None):
+                if not above.listing:
+                    raise ValueError("it is a variant, and has no usable product above it")
                 self.counts[VARIANT] += 1
                 return Row(cells, above.id, above.listing, is_variant=True)
             listing = fields.read(cells)
@@ -87,6 +122,8 @@ class Catalogue:
                 listing_id = fields.id_of(cells)
             return self._bad(number, cells, listing_id, str(error))
         self.counts[USED if _is_usable(listing) else UNLABELLED] += 1
+        if len(self._first_listings) < PREVIEW_ROWS:
+            self._first_listings.append(listing)
         return Row(cells, listing.id, listing)
 
     def _bad(self, number: int, cells: Cells, listing_id: str | None, reason: str) -> Row:
@@ -105,6 +142,8 @@ def open_catalogue(
 ) -> Iterator[Catalogue]:
     with open_table(source, options) as table:
         catalogue = Catalogue(table, display_name(source), options, kind)
+        if kind is Label and table.columns and (fields := catalogue.fields):
+            fields.require_labels()
         yield catalogue
         catalogue.finish()
 

@@ -31,23 +31,24 @@ TAG_COLUMNS = {
     "tagged_model_version": "string",
     "tagged_error": "string",
 }
-
-
-def tag_columns(rows: list[Row], rendered: Iterator[tuple]) -> list[list]:
-    untagged = [None] * (len(TAG_COLUMNS) - 2)
-    tags = [next(rendered) if row.listing else (row.id, *untagged, row.error) for row in rows]
-    return list(map(list, zip(*tags, strict=True)))
+# Only for a version that has a mapping to a second taxonomy.
+MAPPED_COLUMNS = {"tagged_mapped_category": "string", "tagged_mapped_category_id": "string"}
 
 
 class TableWriter:
-    def __init__(self, columns: Iterable[str]) -> None:
+    def __init__(self, tagger: Tagger, columns: Iterable[str] = ()) -> None:
+        self.tagger = tagger
+        self.is_mapped = bool(tagger.model.category.taxonomy.mapped_paths)
+        self.tags = pyarrow.schema(
+            (TAG_COLUMNS | (MAPPED_COLUMNS if self.is_mapped else {})).items()
+        )
         self.known = dict.fromkeys(columns)
         # A file that is tagged a second time gets new tags in place of the old.
-        self.own = [name for name in self.known if name not in TAG_COLUMNS]
+        self.own = [name for name in self.known if name not in TAG_COLUMNS | MAPPED_COLUMNS]
 
-    @staticmethod
-    def render(tagger: Tagger, listings: list[Listing]) -> list[tuple]:
-        return [
+    def render(self, listings: list[Listing]) -> list[tuple]:
+        results = self.tagger.tag(listings)
+        tags = [
             (
                 result.id,
                 path_text(result.category.path),
@@ -57,20 +58,34 @@ class TableWriter:
                 result.category.needs_review,
                 result.quality.clarity,
                 result.quality.conciseness,
-                "; ".join(issue.message for issue in result.quality.issues),
+                "; ".join([issue.message for issue in result.quality.issues]),
                 result.quality.suggested_title,
                 result.quality.model_version,
                 None,
             )
-            for result in tagger.tag(listings)
+            for result in results
         ]
+        if not self.is_mapped:
+            return tags
+        events = (result.category for result in results)
+        return [
+            (*row, event.mapped_path and path_text(event.mapped_path), event.mapped_category_id)
+            for row, event in zip(tags, events, strict=True)
+        ]
+
+    def tag_columns(self, rows: list[Row], rendered: Iterator[tuple]) -> list[list]:
+        tags = [next(rendered) if row.listing else self._untagged(row) for row in rows]
+        return list(map(list, zip(*tags, strict=True)))
+
+    def _untagged(self, row: Row) -> tuple:
+        return tuple(map({"tagged_id": row.id, "tagged_error": row.error}.get, self.tags.names))
 
     def _columns(self, rows: list[Row], rendered: Iterator[tuple]) -> tuple[list[list], list[list]]:
         """The user's own, and ours."""
         for row in rows:
             self._refuse_new_columns(row.cells)
         own = [[row.cells.get(name) for row in rows] for name in self.own]
-        return own, tag_columns(rows, rendered)
+        return own, self.tag_columns(rows, rendered)
 
     def _refuse_new_columns(self, cells: Cells) -> None:
         if not cells.keys() <= self.known.keys():
@@ -83,13 +98,13 @@ class TableWriter:
 class CsvWriter(TableWriter):
     """Arrow writes five times as fast as the csv module."""
 
-    def __init__(self, stream: BinaryIO, columns: list[str], source: Table, delimiter: str) -> None:
-        super().__init__(columns)
+    def __init__(
+        self, tagger: Tagger, stream: BinaryIO, columns: list[str], source: Table, delimiter: str
+    ) -> None:
+        super().__init__(tagger, columns)
         self.stream = stream
         self.options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter)
-        self.schema = pyarrow.schema(
-            [*((name, "string") for name in self.own), *TAG_COLUMNS.items()]
-        )
+        self.schema = pyarrow.schema([*((name, "string") for name in self.own), *self.tags])
         if source.from_spreadsheet:
             stream.write(codecs.BOM_UTF8)  # Without it, Excel takes UTF-8 for the local code page.
         header = pyarrow.table({name: [guarded(name)] for name in self.schema.names})
@@ -110,12 +125,12 @@ class CsvWriter(TableWriter):
 class ParquetWriter(TableWriter):
     """Columns from a Parquet file keep their types. Those of other files are text."""
 
-    def __init__(self, stream: BinaryIO, columns: list[str], source: Table) -> None:
-        super().__init__(columns)
+    def __init__(self, tagger: Tagger, stream: BinaryIO, columns: list[str], source: Table) -> None:
+        super().__init__(tagger, columns)
         types = source.arrow_schema
         self.keeps_types = types is not None
         own = [types.field(name) if self.keeps_types else (name, "string") for name in self.own]
-        schema = pyarrow.schema([*own, *TAG_COLUMNS.items()])
+        schema = pyarrow.schema([*own, *self.tags])
         self.file = pyarrow.parquet.ParquetWriter(stream, schema)
 
     def write(self, rows: list[Row], rendered: Iterator[tuple]) -> None:

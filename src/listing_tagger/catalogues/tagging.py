@@ -23,7 +23,7 @@ _PROGRESS_SECONDS = 10
 
 
 class Writer(Protocol):
-    def render(self, tagger: Tagger, listings: list[Listing]) -> list[Any]:
+    def render(self, listings: list[Listing]) -> list[Any]:
         """Tags, on any thread, so that little is left for the one that writes."""
 
     def write(self, rows: list[Row], rendered: Iterator[Any]) -> None:
@@ -33,14 +33,11 @@ class Writer(Protocol):
 
 
 class JsonLinesWriter:
-    def __init__(self, stream: BinaryIO) -> None:
-        self.stream = stream
+    def __init__(self, tagger: Tagger, stream: BinaryIO) -> None:
+        self.tagger, self.stream = tagger, stream
 
-    @staticmethod
-    def render(tagger: Tagger, listings: list[Listing]) -> list[Result]:
-        categories, qualities, _ = tagger.tag_as_json(listings)
-        events: Any = map(msgspec.Raw, categories), map(msgspec.Raw, qualities)
-        return list(map(Result, [listing.id for listing in listings], *events))
+    def render(self, listings: list[Listing]) -> list[Result]:
+        return self.tagger.encoded_results(listings)
 
     def write(self, rows: list[Row], rendered: Iterator[Result]) -> None:
         lines = [
@@ -62,8 +59,8 @@ def tag_file(
 ) -> None:
     with (
         open_catalogue(path, options) as catalogue,
-        closing(_writer(output_format, output, catalogue, path, options)) as writer,
-        closing(_tagged(catalogue.chunks(), tagger, writer, workers)) as tagged,
+        closing(_writer(output_format, tagger, output, catalogue, path, options)) as writer,
+        closing(_tagged(catalogue.chunks(), writer, workers)) as tagged,
     ):
         count, logged_at = 0, time.monotonic()
         for rows, rendered in tagged:
@@ -75,10 +72,15 @@ def tag_file(
 
 
 def _writer(
-    output_format: str, output: BinaryIO, catalogue: Catalogue, path: Path, options: FileOptions
+    output_format: str,
+    tagger: Tagger,
+    output: BinaryIO,
+    catalogue: Catalogue,
+    path: Path,
+    options: FileOptions,
 ) -> Writer:
     if output_format == "jsonl":
-        return JsonLinesWriter(output)
+        return JsonLinesWriter(tagger, output)
     # Arrow takes a fifth of a second to load.
     from listing_tagger.catalogues.tagged_tables import CsvWriter, ParquetWriter
 
@@ -89,18 +91,18 @@ def _writer(
             for _, cells in table.rows:
                 columns |= cells if isinstance(cells, dict) else {}
     if output_format == "parquet":
-        return ParquetWriter(output, list(columns), catalogue.table)
+        return ParquetWriter(tagger, output, list(columns), catalogue.table)
     delimiter = "\t" if output_format == "tsv" else ","
-    return CsvWriter(output, list(columns), catalogue.table, delimiter)
+    return CsvWriter(tagger, output, list(columns), catalogue.table, delimiter)
 
 
 def _tagged(
-    chunks: Iterator[list[Row]], tagger: Tagger, writer: Writer, workers: int
+    chunks: Iterator[list[Row]], writer: Writer, workers: int
 ) -> Generator[tuple[list[Row], list[Any]], None, None]:
     """Threads, because compiled loops release the GIL, and processes would copy every row."""
 
     def tag(rows: list[Row]) -> tuple[list[Row], list[Any]]:
-        return rows, writer.render(tagger, [row.listing for row in rows if row.listing])
+        return rows, writer.render([row.listing for row in rows if row.listing])
 
     pending: deque[Future] = deque()
     with ThreadPoolExecutor(workers) as pool:

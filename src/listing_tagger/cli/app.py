@@ -21,7 +21,15 @@ from listing_tagger.errors import UserError
 logger = logging.getLogger(__name__)
 
 COMMANDS = {
-    "Files and models": ("train", "tag", "explain", "evaluate", "models"),
+    "Files and models": (
+        "preview",
+        "train",
+        "tag",
+        "explain",
+        "evaluate",
+        "draft-mapping",
+        "models",
+    ),
     "HTTP": ("serve",),
     "Kafka": ("run", "publish", "retrainer", "retrain", "replay", "dead-letters", "schemas"),
     "On one machine": ("demo", "broker"),

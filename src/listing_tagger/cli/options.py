@@ -19,7 +19,7 @@ AsJson = Annotated[bool, Parameter(help="Answer in JSON.", negative=())]
 InputFile = Annotated[
     Path,
     Parameter(
-        help="CSV, TSV, JSON Lines, JSON, Parquet or xlsx, gzipped or not; `-` is standard input.",
+        help="CSV, TSV, JSON, an XML feed, Parquet or a workbook, compressed or not; `-` is stdin.",
     ),
 ]
 # A column's name may hold spaces, so LISTING_TAGGER_COLUMN is split at semicolons.

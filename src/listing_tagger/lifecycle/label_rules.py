@@ -85,6 +85,10 @@ class LabelRules(Struct, dict=True):
             return self._official.get(_folded((both[1],)))
         return category
 
+    def find_as_listed(self, path_or_id: CategoryPath) -> OfficialCategory | None:
+        found = self.find(path_or_id)
+        return found and OfficialCategory(listed_path(found.path, found.id), found.id)
+
     def id_of(self, path: CategoryPath) -> str | None:
         category = self.find(path)
         return category.id if category else None

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,36 @@ _BUFFER_BYTES = 1 << 20
 
 def read_parquet(stream: io.BufferedIOBase, name: str) -> Table:
     with _reported(name):
-        # Without a buffer size, or with pre-buffering, whole row groups are held in memory.
-        file = pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
-    schema = file.schema_arrow
-    return Table(enumerate(_parquet_rows(file, name), 1), schema.names, "row", arrow_schema=schema)
+        schema = pq.ParquetFile(stream).schema_arrow
+    return Table(
+        enumerate(_parquet_rows(stream, name), 1), schema.names, "row", arrow_schema=schema
+    )
+
+
+def read_folder(folder: Path) -> Table:
+    """A folder of Parquet files, as Spark writes them. Names such as `country=DE` are columns."""
+    import pyarrow.dataset as ds
+
+    if (folder / "_delta_log").exists() or any(folder.glob("metadata/*.metadata.json")):
+        raise UserError(
+            f"{folder} is a Delta or Iceberg table, whose files include deleted rows. "
+            "Write it out as plain Parquet."
+        )
+    with _reported(f"The folder {folder}"):
+        found = ds.dataset(folder, partitioning="hive")
+        parts = sorted(found.get_fragments(), key=lambda part: part.path)
+        if not parts:
+            raise UserError(f"The folder {folder} holds no Parquet file. Name a file in it.")
+        schemas = [found.schema, *(part.physical_schema for part in parts)]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+
+    def rows() -> Iterator[Cells]:
+        for part in parts:
+            partition = ds.get_partition_keys(part.partition_expression)
+            with Path(part.path).open("rb") as stream:
+                yield from (partition | row for row in _parquet_rows(stream, part.path))
+
+    return Table(enumerate(rows(), 1), schema.names, "row", arrow_schema=schema)
 
 
 def read_frame(frame: Any, options: FileOptions) -> Table:
@@ -39,13 +66,15 @@ def read_frame(frame: Any, options: FileOptions) -> Table:
     else:
         columns = list(zip(frame.column_names, frame.columns, strict=True))
     names = unique_names([str(name) for name, _ in columns])
-    known = Columns(options.column)
-    used = {name: c for name, (_, c) in zip(names, columns, strict=True) if known.may_use(name)}
+    needed = Columns(options.column).relevant(names)
+    used = {name: c for name, (_, c) in zip(names, columns, strict=True) if name in needed}
     return Table(enumerate(_frame_rows(used, len(frame)), 1), names, "row")
 
 
-def _parquet_rows(file: pq.ParquetFile, name: str) -> Iterator[Cells]:
+def _parquet_rows(stream: io.BufferedIOBase, name: str) -> Iterator[Cells]:
     with _reported(name):
+        # Without a buffer size, or with pre-buffering, whole row groups are held in memory.
+        file = pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
             yield from batch.to_pylist()
 

@@ -46,12 +46,13 @@ def read(text: TextFile, options: FileOptions) -> Table:
         unique_names(headers[delimiter].names),
         delimiter=delimiter,
         from_spreadsheet=text.has_byte_order_mark,
+        grid=rows,
     )
 
 
 def _likelihood(header: Header) -> tuple[int, ...]:
     # Any delimiter that the file lacks splits it, very consistently, into one column.
-    return header.has_title, header.known_names, len(header.names) > 1, header.cells_in_line
+    return *header[:3], len(header.names) > 1, header.cells_in_line
 
 
 def _decoded_lines(text: TextFile) -> Iterator[str]:
@@ -74,14 +75,17 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str
             taken.append(line)
             yield line
 
-    number = 1
+    number, width = 1, 0
     while True:
         try:
             for cells in csv.reader(
                 feed(), delimiter=delimiter, skipinitialspace=True, strict=True
             ):
                 joined = "".join(cells)
+                if delimiter in joined and _swallowed_rows(taken, cells, delimiter, width):
+                    raise csv.Error("it runs into the rows below")
                 if joined.strip():
+                    width = len(cells)
                     yield number, list(map(unguarded, cells)) if "'" in joined else cells
                 number += len(taken)
                 taken.clear()
@@ -95,6 +99,24 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str
             again.extendleft(reversed(taken[1:]))
             number += 1
             taken.clear()
+
+
+def _swallowed_rows(lines: list[str], cells: list[str], delimiter: str, width: int) -> bool:
+    """Whether a stray quote ran on to another, such as the inch sign in `Shade 12"`.
+
+    A cell with line breaks shares one row's delimiters among its lines. Here each line has a row's.
+    """
+    if delimiter == "\t":
+        counts = [line.lstrip().count(delimiter) for line in lines if line.strip()]
+        if len(lines) == 1:
+            return len(cells) < width == lines[0].count(delimiter) + 1
+        return width > 1 and all(2 * count >= width for count in counts)
+    # Commas and semicolons also stand in prose, where a space follows them.
+    return (
+        len(lines) > 1 < width
+        and all(line.count(delimiter) == width - 1 for line in lines)
+        and not any(f"{delimiter} " in cell for cell in cells)
+    )
 
 
 def guarded(text: str) -> str:

@@ -35,6 +35,10 @@ class Table:
     arrow_schema: Any = None
     """The types of a Parquet file's columns."""
     from_spreadsheet: bool = False
+    platform: str | None = None
+    """Where the format alone says whose columns these are."""
+    grid: "GridRows | None" = None
+    """For delimited text and sheets, the same rows as bare cells. Use either these or `rows`."""
 
 
 def unique_names(header: list[str]) -> list[str]:
@@ -58,6 +62,7 @@ HEADER_WITHIN = 40
 
 class Header(NamedTuple):
     has_title: bool
+    is_a_platforms: bool
     known_names: int
     cells_in_line: int
     """How many cells, in it and below it, are in rows of its width."""
@@ -77,7 +82,7 @@ def find_header(first_rows: GridRows, options: FileOptions) -> Header:
         # A title that a spreadsheet padded with empty cells is as wide as the header below it.
         filled = sum(map(bool, names)) * widths[len(cells)]
         guesses.append(Header(*columns.recognise(names), filled, number, names))
-    best = _likeliest(guesses) if guesses else Header(False, 0, 0, 0, [])
+    best = _likeliest(guesses) if guesses else Header(False, False, 0, 0, 0, [])
     headed = options.header
     if headed is None:
         headed = not columns.by_number or best.has_title or best.known_names > 1
@@ -85,7 +90,7 @@ def find_header(first_rows: GridRows, options: FileOptions) -> Header:
         return best
     numbers = [str(number + 1) for number in range(max(widths, default=0))]
     agreeing = max((count * width for width, count in widths.items() if width > 1), default=0)
-    return Header(False, 0, agreeing, 0, numbers)
+    return Header(False, False, 0, agreeing, 0, numbers)
 
 
 def _likeliest(guesses: list[Header]) -> Header:
@@ -98,7 +103,7 @@ def _likeliest(guesses: list[Header]) -> Header:
         for g in guesses
         if g.known_names > 1 or (g.has_title and len(g.names) == 1 == len(first_full.names))
     ]
-    return max([first_full, *named], key=lambda guess: guess[:3])
+    return max([first_full, *named], key=lambda guess: guess[:4])
 
 
 def below(rows: GridRows, header: Header, file: str) -> Iterator[tuple[int, Cells | Unreadable]]:

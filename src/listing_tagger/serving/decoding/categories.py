@@ -9,12 +9,14 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from listing_tagger.events import CategoryPath, parse_path
+from listing_tagger.events import CategoryPath, parse_path, too_long
 from listing_tagger.lifecycle.label_rules import is_placeholder
 from listing_tagger.serving.decoding.cells import MAX_PARTS, MISSING, plain, text
 
 # A text, a list of texts, or a list of lists of texts. Tuples stand for lists, to be cached.
 Written = str | tuple[Any, ...]
+
+MAX_CELL_LENGTH = 10_000
 
 # Where an object keeps a category's name, best first.
 _NAME_KEYS = ("fullName", "full_name", "name", "title", "label", "text", "value", "path", "id")
@@ -26,7 +28,10 @@ _PROMOTION = re.compile(
     r"|best ?sell\w+|top (sellers|rated|picks)|staff picks|new (arrivals?|in|products|releases)"
     r"|what.?s new|black friday|cyber monday|(shop|view) (all|by)|all (products|items)"
     r"|angebote?|neuheiten|ofertas?|rebajas|novedades|soldes|nouveautés|offerte|aanbiedingen)\b"
-    r"|^(new|all|shop|outlet|popular|brands|collections|gifts|gift ideas|(home|front) ?page)$"
+)
+# Not promotions for certain, but they say nothing of what a product is.
+_VAGUE = re.compile(
+    r"new|all|shop|outlet|popular|brands|collections|gifts?( ideas)?|(home|front).?page"
 )
 
 
@@ -40,17 +45,20 @@ class CategoryReader:
         *,
         prefix: str | None = None,
         lists_are_several: bool = False,
-        catch_alls: Collection[CategoryPath] = (),
     ) -> None:
         """`levels` and `several` are separators, which a backslash escapes.
 
         `several` is a regular expression, as is `prefix`, which is cut from the start of each path.
         """
         self.levels, self.several, self.prefix = levels, several, prefix
-        self.lists_are_several, self.catch_alls = lists_are_several, catch_alls
+        self.lists_are_several = lists_are_several
+        self.catch_alls: Collection[CategoryPath] = ()
+        """Categories that say little, because nearly every product is in them."""
+        self.name_endings: Collection[str] = ()
+        """What follows a comma that belongs to a name, and so divides nothing."""
         self.had_several = self.had_placeholder = 0
         # The cache also lets a million labels share a few thousand tuples.
-        self._choose = lru_cache(maxsize=50_000)(self._choose_among)
+        self._choose = lru_cache(maxsize=20_000)(self._choose_among)
 
     def read(self, value: Any) -> CategoryPath | None:
         """Raises ValueError for a value that is no category."""
@@ -59,14 +67,27 @@ class CategoryReader:
         self.had_placeholder += placeholder
         return path
 
+    def choose(self, value: Any) -> CategoryPath | None:
+        """As `read`, but it counts nothing."""
+        return self._choose(as_written(value))[0]
+
     def paths(self, written: Written) -> list[CategoryPath]:
         """Every category that a cell names, in its order."""
         items: Any = written
         if isinstance(written, str):
-            items = re.split(rf"(?<!\\){self.several}", written) if self.several else [written]
+            items = self._split(written)
         elif not (self.lists_are_several or any(map(self._is_path, written))):
             items = [written]
         return [path for item in items if (path := self._path(item))]
+
+    def _split(self, cell: str) -> list[str]:
+        items: list[str] = []
+        for item in re.split(rf"(?<!\\){self.several}", cell) if self.several else [cell]:
+            if items and item.partition(self.levels)[0].strip() in self.name_endings:
+                items[-1] += f",{item}"
+            else:
+                items.append(item)
+        return items
 
     def _choose_among(self, written: Written) -> tuple[CategoryPath | None, bool, bool]:
         paths = self.paths(written)
@@ -76,7 +97,8 @@ class CategoryReader:
 
     def _rank(self, path: CategoryPath) -> tuple[bool, bool, int]:
         """A place in the tree comes before "Sale", and a deep one before a shallow one."""
-        return any(map(is_promotion, path)), path in self.catch_alls, -len(path)
+        is_aside = any(is_promotion(name) or _VAGUE.fullmatch(name.casefold()) for name in path)
+        return is_aside, path in self.catch_alls, -len(path)
 
     def _is_path(self, item: Written) -> bool:
         if not isinstance(item, str):
@@ -106,10 +128,14 @@ def is_promotion(name: str) -> bool:
 
 def as_written(value: Any) -> Written:
     """With each object replaced by its name, and HTML entities decoded."""
-    return _from_text(value) if type(value) is str else _written(value, 2)
+    is_text = type(value) is str
+    written = value if is_text else _written(value, 2)
+    if len(str(written)) > MAX_CELL_LENGTH:
+        raise too_long("category", str(written), MAX_CELL_LENGTH)
+    return _from_text(value) if is_text else written
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=20_000)
 def _from_text(cell: str) -> Written:
     cell = cell.strip()
     if cell[:1] + cell[-1:] in ("[]", "{}"):
