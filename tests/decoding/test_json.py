@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from listing_tagger.errors import UserError
 from listing_tagger.events import MAX_DESCRIPTION_LENGTH, MAX_TITLE_LENGTH, Label, Listing
 from listing_tagger.serving.decoding import Decoder, DecodingSettings, Reason, Unusable
-from listing_tagger.serving.decoding.limits import MAX_NESTING, MAX_RECORD_BYTES
+from listing_tagger.serving.decoding.limits import MAX_CONTAINERS, MAX_NESTING, MAX_RECORD_BYTES
 
 MOUSE = Listing(id="7", title="Optical mouse")
 PLAIN = Decoder(Listing)
@@ -80,6 +80,7 @@ def test_the_longest_fields_fit_in_a_record_even_when_escaped():
         (encoded(id=""), Reason.INVALID_FIELD),
         (encoded(title="x" * (MAX_TITLE_LENGTH + 1)), Reason.INVALID_FIELD),
         (encoded(padding=" " * MAX_RECORD_BYTES), Reason.TOO_LARGE),
+        (encoded(variants=[{}] * MAX_CONTAINERS), Reason.TOO_LARGE),
         (nested(MAX_NESTING), Reason.TOO_DEEP),
         (b"[" * MAX_RECORD_BYTES, Reason.TOO_DEEP),
         (b'{"a":' * 100_000, Reason.TOO_DEEP),
@@ -94,6 +95,11 @@ def test_an_unusable_record_is_refused_with_its_reason(record, reason):
 def test_a_label_is_read_with_its_path():
     label = Decoder(Label).decode(encoded(category="Computers > Mice", clarity=1))
     assert (label.category, label.clarity) == (("Computers", "Mice"), 1)
+
+
+def test_a_category_is_not_parsed_past_its_limit():
+    with pytest.raises(Unusable, match=r"category has .* the limit is 50,000"):
+        Decoder(Label).decode(encoded(category=str([1] * 20_000 + ["a"])))
 
 
 def test_a_mapping_reads_nested_fields_and_leaves_the_rest_under_their_own_names():

@@ -23,6 +23,9 @@ Event = TypeVar("Event", bound=Listing)
 
 OPTIONAL_FIELDS = ("description", "brand", "seller_category", "price", "currency", "country")
 
+# As it is written, with every path and link that the cell holds.
+MAX_CATEGORY_LENGTH = 50_000
+
 # What joins the parts of a text that comes as a list.
 _JOINERS = {"description": "\n", "brand": ", ", "seller_category": " > "}
 
@@ -79,6 +82,9 @@ class FieldReader(Generic[Event]):
             raise ValueError("it has no id")
         event = self.kind(id or "?", title)
         if isinstance(event, Label):
+            category = cells.plain(category)
+            if len(written := str(category)) > MAX_CATEGORY_LENGTH:
+                raise too_long("category", written, MAX_CATEGORY_LENGTH)
             event.category = self.categories.read(category)
             event.clarity = cells.grade(clarity, "clarity")
             event.conciseness = cells.grade(conciseness, "conciseness")

@@ -7,6 +7,8 @@ from listing_tagger.serving.decoding.failures import Reason, Unusable
 # Room for the longest description even when each character is written as a \uXXXX escape.
 MAX_RECORD_BYTES = 2_000_000
 MAX_NESTING = 64
+# Each takes time to build, and can be written in three bytes.
+MAX_CONTAINERS = 50_000
 
 _OPEN_ARRAY, _OPEN_OBJECT = b"[{"
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
@@ -37,5 +39,10 @@ def check_nesting(json: bytes) -> None:
         return
     unescaped = json.replace(b"\\\\", b"").replace(b'\\"', b"")
     brackets = b"".join(unescaped.split(b'"')[::2]).translate(None, _NOT_BRACKETS)
-    if any(map(MAX_NESTING.__lt__, accumulate(map(_STEPS.__getitem__, brackets)))):
+    depths = accumulate(map(_STEPS.__getitem__, brackets[: 2 * MAX_CONTAINERS]))
+    if any(map(MAX_NESTING.__lt__, depths)):
         raise Unusable(Reason.TOO_DEEP, f"the record nests deeper than {MAX_NESTING} levels")
+    if len(brackets) > 2 * MAX_CONTAINERS:
+        raise Unusable(
+            Reason.TOO_LARGE, f"the record has over {MAX_CONTAINERS:,} lists and objects"
+        )
