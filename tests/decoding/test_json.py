@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from listing_tagger.errors import UserError
 from listing_tagger.events import MAX_DESCRIPTION_LENGTH, MAX_TITLE_LENGTH, Label, Listing
 from listing_tagger.serving.decoding import Decoder, DecodingSettings, Reason, Unusable
-from listing_tagger.serving.decoding.limits import MAX_CONTAINERS, MAX_NESTING, MAX_RECORD_BYTES
+from listing_tagger.serving.decoding.failures import MAX_CONTAINERS, MAX_NESTING, MAX_RECORD_BYTES
 
 MOUSE = Listing(id="7", title="Optical mouse")
 PLAIN = Decoder(Listing)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from listing_tagger.serving.decoding.settings import DecodingSettings
+from listing_tagger.serving.decoding import DecodingSettings
 from listing_tagger.streams.settings import KafkaSettings
 
 KafkaOptions = Annotated[KafkaSettings, Parameter(name="*", group="Kafka")]

@@ -1,9 +1,8 @@
 """From a record's bytes to a listing or a label, or to the reason why there is none."""
 
-from listing_tagger.serving.decoding.decoder import Decoder
+from listing_tagger.serving.decoding.decoder import Decoder, DecodingSettings
 from listing_tagger.serving.decoding.failures import Deleted, Reason, RegistryUnavailable, Unusable
 from listing_tagger.serving.decoding.fields import OPTIONAL_FIELDS, FieldReader
-from listing_tagger.serving.decoding.settings import DecodingSettings
 
 __all__ = [
     "OPTIONAL_FIELDS",

@@ -1,24 +1,44 @@
+"""A record's bytes as a listing or a label."""
+
+import dataclasses
 import json
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Generic
 
 import msgspec
 
-from listing_tagger.errors import needs_extra
-from listing_tagger.events import Listing
-from listing_tagger.serving.decoding.failures import FRAME_SIZE, Deleted, Reason, Unusable
+from listing_tagger.errors import UserError, needs_extra
+from listing_tagger.events import Label, Listing
+from listing_tagger.serving.decoding.failures import (
+    FRAME_SIZE,
+    Deleted,
+    Reason,
+    Unusable,
+    check_nesting,
+    check_size,
+    is_flat_object,
+)
 from listing_tagger.serving.decoding.fields import Event, FieldReader
-from listing_tagger.serving.decoding.limits import check_nesting, check_size, is_flat_object
-from listing_tagger.serving.decoding.mapping import FieldMapping
-from listing_tagger.serving.decoding.settings import DecodingSettings
 
 logger = logging.getLogger(__name__)
 
 # Debezium adds this field to a row that it has taken out of its envelope.
 _DELETED = b'"__deleted"'
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DecodingSettings:
+    field: tuple[str, ...] = ()
+    """Where a field is in your own events, such as title=product.names.0; repeatable."""
+
+    # Either can hold a password, so both stay out of the repr.
+    schema_registry_url: str | None = dataclasses.field(default=None, repr=False)
+    """A Schema Registry, for Avro and Protobuf records."""
+    schema_registry_option: tuple[str, ...] = dataclasses.field(default=(), repr=False)
+    """A setting of its client, such as basic.auth.user.info=USER:PASSWORD; repeatable."""
 
 
 class Decoder(Generic[Event]):
@@ -37,7 +57,7 @@ class Decoder(Generic[Event]):
         if settings.schema_registry_url:
             with needs_extra("registry", "Reading from a Schema Registry"):
                 from listing_tagger.serving.decoding.registry import Registry
-            self._registry = Registry(settings)
+            self._registry = Registry(settings.schema_registry_url, settings.schema_registry_option)
 
     def decode(self, record: bytes) -> Event:
         """Raises Unusable or Deleted if the record holds no event, or RegistryUnavailable."""
@@ -89,6 +109,36 @@ class Decoder(Generic[Event]):
         if self._reader.kind is Listing and _is_delete(event):
             raise Deleted
         return self._reader.read(self._mapping.apply(event) if self._mapping else event)
+
+
+class FieldMapping:
+    """Finds our fields in events of another shape. One that no pair names keeps its own name."""
+
+    def __init__(self, pairs: Sequence[str]) -> None:
+        names = Label.__struct_fields__
+        self._paths = {name: [name] for name in names}
+        for pair in pairs:
+            name, _, path = (part.strip() for part in pair.partition("="))
+            if name not in names or not path:
+                raise UserError(
+                    f"Cannot use the field mapping {pair!r}. Write NAME=PATH, such as "
+                    f"title=product.name, where NAME is one of {', '.join(names)}."
+                )
+            self._paths[name] = path.split(".")
+
+    def apply(self, event: Any) -> dict[str, Any]:
+        return {name: _follow(event, path) for name, path in self._paths.items()}
+
+
+def _follow(value: Any, path: list[str]) -> Any:
+    for step in path:
+        if isinstance(value, dict | Mapping):
+            value = value.get(step)
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return None
+    return value
 
 
 def _is_delete(event: Mapping[str, Any]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
@@ -12,7 +12,6 @@ from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, Schema
 from listing_tagger.errors import UserError
 from listing_tagger.serving.decoding import avro, protobuf
 from listing_tagger.serving.decoding.failures import Reason, RegistryUnavailable, Unusable
-from listing_tagger.serving.decoding.settings import DecodingSettings
 
 MAX_SCHEMA_ID = 2**31 - 1
 # How long an id that the registry lacks is not asked for again, and how many are remembered.
@@ -33,10 +32,10 @@ Reader = Callable[[bytes], Any]
 
 
 class Registry:
-    def __init__(self, settings: DecodingSettings) -> None:
-        self._client = _client(settings)
+    def __init__(self, url: str, options: Sequence[str]) -> None:
+        self._client = _client(url, options)
         # A client caches a schema in the form first asked for, and Protobuf's may come compiled.
-        self._protobuf_client = _client(settings)
+        self._protobuf_client = _client(url, options)
         self._readers: dict[int, Reader | None] = {}
         self._unknown: dict[int, str] = {}
         self._forget_at = 0.0
@@ -111,11 +110,9 @@ def _references(client: SchemaRegistryClient, schema: Schema) -> dict[str, Schem
     return found
 
 
-def _client(settings: DecodingSettings) -> SchemaRegistryClient:
-    address = _address(settings.schema_registry_url or "")
+def _client(url: str, options: Sequence[str]) -> SchemaRegistryClient:
     try:
-        options = dict(map(_option, settings.schema_registry_option))
-        return SchemaRegistryClient(_DEFAULTS | options | address)
+        return SchemaRegistryClient(_DEFAULTS | dict(map(_option, options)) | _address(url))
     except (OSError, TypeError, ValueError) as error:
         raise UserError(f"A --schema-registry-option is wrong: {error}.") from None
 

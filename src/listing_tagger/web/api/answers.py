@@ -9,7 +9,7 @@ import msgspec
 from listing_tagger.events import MAX_ID_LENGTH, MAX_TITLE_LENGTH, Listing
 from listing_tagger.serving.decoding import FieldReader, Unusable
 from listing_tagger.serving.decoding.decoder import parse_json
-from listing_tagger.serving.decoding.limits import check_nesting
+from listing_tagger.serving.decoding.failures import check_nesting
 from listing_tagger.web.access import Refusal
 
 MAX_LISTINGS = 5_000
