@@ -2,20 +2,28 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
 import msgspec
 
 from listing_tagger.errors import UserError
 from listing_tagger.lifecycle.store.migration import upgrade_recipe
-from listing_tagger.models.quality.recipe import MemberRecipe
-from listing_tagger.models.recipe import Recipe
+from listing_tagger.models.category.recipe import CategoryRecipe
+from listing_tagger.models.quality.recipe import MemberRecipe, QualityRecipe
 
 BUILT_IN = ("fast", "accurate", "paper")
 
 # These say what a member reads and predicts, and how large it is, whichever model it is.
 _SHARED_SETTINGS = {"features", "target", "depths", "most_rows", "copies", "trees", "bags"}
 _QUALITY_SETTINGS = {k.__struct_config__.tag: k.__struct_fields__ for k in get_args(MemberRecipe)}
+
+
+class Recipe(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    category: CategoryRecipe
+    quality: QualityRecipe
+    folds: Annotated[int, msgspec.Meta(ge=2, le=20)] = 5
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
 
 
 def load_recipe(name_or_file: str | Path = "fast") -> Recipe:
