@@ -10,7 +10,6 @@ from functools import lru_cache
 from typing import Any
 
 from listing_tagger.events import CategoryPath, parse_path, too_long
-from listing_tagger.lifecycle.label_rules import is_placeholder
 from listing_tagger.serving.decoding.cells import MAX_PARTS, MISSING, plain, text
 
 # A text, a list of texts, or a list of lists of texts. Tuples stand for lists, to be cached.
@@ -90,6 +89,9 @@ class CategoryReader:
         return items
 
     def _choose_among(self, written: Written) -> tuple[CategoryPath | None, bool, bool]:
+        # It brings NumPy, which `--help` should not wait for.
+        from listing_tagger.lifecycle.label_rules import is_placeholder
+
         paths = self.paths(written)
         real = [path for path in paths if not is_placeholder(path)]
         best = min(real, key=self._rank, default=None)
