@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 # Debezium adds this field to a row that it has taken out of its envelope.
 _DELETED = b'"__deleted"'
+_UNDERSCORE = ord("_")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -61,9 +62,11 @@ class Decoder(Generic[Event]):
 
     def decode(self, record: bytes) -> Event:
         """Raises Unusable or Deleted if the record holds no event, or RegistryUnavailable."""
-        if self._direct and is_flat_object(record) and record.find(_DELETED) < 0:
+        if self._direct and is_flat_object(record):
             try:
-                return self._parse(record)
+                # One byte is found many times faster than a word.
+                if _UNDERSCORE not in record or record.find(_DELETED) < 0:
+                    return self._parse(record)
             except ValueError:
                 pass  # The full route either copes or says why not.
         check_size(record)

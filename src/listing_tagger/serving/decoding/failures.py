@@ -58,10 +58,9 @@ class RegistryUnavailable(UserError):
 def is_flat_object(record: bytes) -> bool:
     """A quick way to see that most records are JSON within both limits."""
     return (
-        0 < len(record) <= MAX_RECORD_BYTES
-        and record[0] == _OPEN_OBJECT
+        len(record) <= MAX_RECORD_BYTES
+        and record.rfind(_OPEN_OBJECT) == 0
         and _OPEN_ARRAY not in record
-        and _OPEN_OBJECT not in record[1:]
     )
 
 

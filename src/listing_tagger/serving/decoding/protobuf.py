@@ -144,8 +144,16 @@ def _field(message: Any, name: str) -> Any:
         keys = {str(key): key for key in islice(value, MAX_PARTS)}
         return _Lazy(keys, lambda key: _value(inner, value[keys[key]]))
     if field.is_repeated:
-        return [_value(field, item) for item in value[: MAX_PARTS + 1]]
+        # No field of a listing is a list of lists, and converting one could take a second.
+        return [{} if _is_list(item) else _value(field, item) for item in value[: MAX_PARTS + 1]]
     return _value(field, value)
+
+
+def _is_list(item: Any) -> bool:
+    kind = item.DESCRIPTOR.full_name if isinstance(item, Message) else None
+    return kind == "google.protobuf.ListValue" or (
+        kind == "google.protobuf.Value" and item.HasField("list_value")
+    )
 
 
 def _value(field: FieldDescriptor, value: Any) -> Any:
