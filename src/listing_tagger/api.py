@@ -144,6 +144,7 @@ def evaluate(
 
 def _shortfalls(trained: "Trained", store: "ModelStore") -> list[str]:
     from listing_tagger.lifecycle.comparison import shortfalls
+    from listing_tagger.lifecycle.retraining import comparable
     from listing_tagger.lifecycle.scored_version import ScoredVersion
 
     if not (live := store.state().live):
@@ -157,9 +158,14 @@ def _shortfalls(trained: "Trained", store: "ModelStore") -> list[str]:
         return []
     # Grades that came only by Kafka are in no export, and the next retraining learns them again.
     targets = [name for name in ("clarity", "conciseness") if f"{name}_rmse" in origin.scores]
-    candidate = ScoredVersion(trained.model, trained.rows, trained.held_out)
+    candidate = ScoredVersion.of(trained)
     with step("Comparing with the live version"):
-        return shortfalls(candidate, reference, trained.label_rules, targets)
+        faults = shortfalls(candidate, reference, trained.label_rules, targets)
+        # Only a candidate that holds most of the live rows can lose by how they are held out.
+        if faults and (candidate.places(reference.rows) >= 0).mean() > 0.5:
+            reference = comparable(store, live, reference)
+            faults = shortfalls(candidate, reference, trained.label_rules, targets)
+        return faults
 
 
 def _sources(data: Data) -> list[Any]:

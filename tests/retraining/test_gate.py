@@ -39,9 +39,10 @@ def guesses(count, accuracy, chance=None):
     return np.where(draws < accuracy, OLD, WRONG)
 
 
-def version(rows, best, on_unseen=0.8, **scores):
+def version(rows, best, on_unseen=0.8, threshold=0.5, before_audits=None, **scores):
+    acceptance = SimpleNamespace(whole_path=threshold, before_audits=before_audits)
     model = SimpleNamespace(
-        category=SimpleNamespace(taxonomy=TAXONOMY),
+        category=SimpleNamespace(taxonomy=TAXONOMY, stack=SimpleNamespace(acceptance=acceptance)),
         predict=lambda batch: predictions(guesses(len(batch), on_unseen)),
     )
     return ScoredVersion(model, rows, predictions(best, **scores))
@@ -87,6 +88,25 @@ def test_an_equally_good_candidate_usually_passes():
 def test_a_loss_on_any_one_measure_is_refused(flaw, objection):
     assert objections(candidate()) == set()
     assert objection in objections(candidate(**flaw))
+
+
+def confident(threshold, **options):
+    """Confidences are spread evenly, so the threshold alone sets the coverage."""
+    confidence = np.resize(np.linspace(0.6, 1, 100), len(TRUSTED + FRESH))
+    return candidate(confidence=confidence, threshold=threshold, **options)
+
+
+@pytest.mark.parametrize(
+    ("challenger", "passes"),
+    [
+        (confident(0.805), True),
+        (confident(0.82), False),
+        (confident(0.95, before_audits=0.8), True),
+    ],
+)
+def test_a_tenth_of_the_coverage_may_be_lost_only_to_audits(challenger, passes):
+    found = objections(challenger, confident(0.8), new=[])
+    assert found == (set() if passes else {("trusted", "review_rate"), ("learned", "review_rate")})
 
 
 def test_relabelling_the_trusted_rows_does_not_change_what_counts_as_right():

@@ -1,15 +1,23 @@
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple, replace
 
 from listing_tagger.events import Label
-from listing_tagger.lifecycle.labels import Withdrawal, accumulate, changed
+from listing_tagger.lifecycle.labels import changed, with_events
 from listing_tagger.lifecycle.store.spans import Span
 from listing_tagger.streams.retraining.triggers import Schedule, Scheduler
+from tests.retraining.support import as_events
 
 MOUSE = Label("1", "Optical mouse", brand="HP", category="Toys", clarity=1, conciseness=0)
 KETTLE = Label("2", "Kettle", category="Home")
+
+
+def accumulate(rows, labels):
+    return with_events(rows, as_events(labels))
 
 
 def test_a_category_correction_keeps_the_grades_and_the_other_listings():
@@ -32,8 +40,8 @@ def test_a_changed_title_erases_the_grades_but_not_the_category():
 
 def test_a_tombstone_withdraws_all_that_came_before_it():
     later = Label("1", MOUSE.title, clarity=0)
-    assert accumulate([MOUSE, KETTLE], [Withdrawal("1"), Withdrawal("3")]) == [KETTLE]
-    assert accumulate([MOUSE], [Withdrawal("1"), later]) == [later]
+    assert accumulate([MOUSE, KETTLE], ["1", "3"]) == [KETTLE]
+    assert accumulate([MOUSE], ["1", later]) == [later]
 
 
 def test_of_two_rows_with_one_id_a_label_corrects_the_one_with_its_title():
@@ -42,22 +50,52 @@ def test_of_two_rows_with_one_id_a_label_corrects_the_one_with_its_title():
     assert (mouse.category, lamp) == (("Computers",), namesake)
 
 
+SHOE = Label("1", "Trail running shoe", brand="Stride", category="Shoes")
+STEEL_KETTLE = Label("1", "Steel kettle", brand="Hob", category="Kettles", conciseness=1)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_rows_with_one_id_an_edited_title_goes_to_its_own_product(order):
+    rows = accumulate([STEEL_KETTLE, SHOE][::order], [Label("1", "Steel kettle 1.7 L", clarity=1)])
+    edited = Label("1", "Steel kettle 1.7 L", brand="Hob", category="Kettles", clarity=1)
+    assert rows == [edited, SHOE][::order]
+
+
+def test_a_label_takes_nothing_from_another_product_with_its_id():
+    kettle = Label("1", "Steel kettle", clarity=1)
+    assert accumulate([SHOE], [kettle]) == [SHOE, kettle]
+
+
+def test_an_edit_is_recognised_in_a_script_without_spaces():
+    [row] = accumulate(
+        [Label("1", "不锈钢电热水壶", category="水壶")],
+        [Label("1", "家用不锈钢电热水壶", clarity=1)],
+    )
+    assert (row.category, row.clarity) == (("水壶",), 1)
+
+
+def test_an_audit_of_a_category_outlasts_later_labels_and_one_of_grades_vouches_for_no_category():
+    audit, graded = replace(KETTLE, audit=True), Label("2", "Kettle", clarity=1)
+    assert accumulate([KETTLE], [audit, graded, replace(KETTLE, category="Kitchen")])[0].audit
+    assert not accumulate([KETTLE], [replace(graded, audit=True)])[0].audit
+
+
 IDS = st.sampled_from("12")
 LABELS = st.builds(
     Label,
     id=IDS,
-    title=st.sampled_from([MOUSE.title, "Lamp"]),
+    title=st.sampled_from([MOUSE.title, "Wireless mouse", "Wireless keyboard", "Lamp"]),
     category=st.sampled_from([None, "A", "B"]),
     clarity=st.sampled_from([None, 0, 1]),
 )
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.lists(LABELS | st.builds(Withdrawal, IDS)), st.integers(0, 8))
+@given(st.lists(LABELS | IDS), st.integers(0, 8))
 def test_reading_the_topic_again_from_its_start_gives_the_same_rows(events, learned):
     live = accumulate([MOUSE, KETTLE], events[:learned])
-    by_id = {row.id: row for row in accumulate([MOUSE, KETTLE], events)}
-    assert {row.id: row for row in accumulate(live, events)} == by_id
+    once, twice = accumulate([MOUSE, KETTLE], events), accumulate(live, events)
+    assert Counter(map(astuple, twice)) == Counter(map(astuple, once))
 
 
 NOON = datetime(2027, 1, 1, 12, tzinfo=UTC)

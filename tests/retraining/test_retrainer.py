@@ -4,6 +4,7 @@ import itertools
 import multiprocessing
 import resource
 import subprocess
+import threading
 import time
 from collections import Counter
 from contextlib import contextmanager
@@ -18,7 +19,8 @@ from confluent_kafka.admin import NewTopic
 
 from listing_tagger.cli.app import main
 from listing_tagger.errors import UserError
-from listing_tagger.lifecycle.retraining import Outcome
+from listing_tagger.lifecycle.decision import Outcome
+from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.lifecycle.store.spans import size
 from listing_tagger.serving.live_model import LiveModel
 from listing_tagger.streams.kafka.clients import connect
@@ -27,10 +29,17 @@ from listing_tagger.streams.kafka.topics import KEEP_EVERYTHING
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
 from listing_tagger.streams.retraining import retrainer
 from listing_tagger.streams.retraining.inbox import Inbox
-from listing_tagger.streams.retraining.label_topic import LabelTopic
+from listing_tagger.streams.retraining.label_log import LabelLog
 from listing_tagger.streams.retraining.triggers import Schedule
 from listing_tagger.streams.worker.service import Service
-from tests.retraining.support import CATALOGUE, TOYS, good_labels, is_alive, shuffled_labels
+from tests.retraining.support import (
+    CATALOGUE,
+    TOYS,
+    good_labels,
+    is_alive,
+    live_rows,
+    shuffled_labels,
+)
 from tests.support.streams import (
     await_records,
     cli_args,
@@ -51,12 +60,12 @@ def kafka(broker):
 
 
 @contextmanager
-def retraining(kafka, store, **schedule):
+def retraining(kafka, store, take_over=False, **schedule):
     metrics = RetrainerMetrics(list(Outcome))
 
     def run(stop):
         with LiveModel(store.location) as live:
-            retrainer.Retrainer(kafka, live, Schedule(**schedule), metrics, stop).run()
+            retrainer.Retrainer(kafka, live, Schedule(**schedule), metrics, stop, take_over).run()
 
     with in_background(run):
         yield metrics
@@ -72,6 +81,11 @@ def decision(kafka, number):
 
 def outcomes(kafka):
     return [event["outcome"] for event in events(read_committed(kafka, kafka.models_topic))]
+
+
+def reading(metrics, name):
+    samples = [sample for family in metrics.collect() for sample in family.samples]
+    return next(sample.value for sample in samples if sample.name == f"listing_tagger_{name}")
 
 
 def training_process():
@@ -180,13 +194,9 @@ def test_audit_labels_measure_the_live_version(kafka, store):
     audits = [msgspec.structs.replace(row, audit=True) for row in (*CATALOGUE[:30], *TOYS[:10])]
     publish(kafka, kafka.labels_topic, TOYS[10:30] + audits)
     with retraining(kafka, store) as metrics:
-
-        def reading(name):
-            samples = [sample for family in metrics.collect() for sample in family.samples]
-            return next(s.value for s in samples if s.name == f"listing_tagger_{name}")
-
-        wait_until(lambda: (reading("audit_labels"), reading("new_labels")) == (40, 60))
-        assert 0.6 < reading("audit_accuracy_ratio") <= 0.75
+        wait_until(lambda: reading(metrics, "new_labels") == 60)
+        assert reading(metrics, "audit_labels") == 40
+        assert 0.6 < reading(metrics, "audit_accuracy_ratio") <= 0.75
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="limits another process's files")
@@ -195,10 +205,10 @@ def test_a_trigger_outlives_every_failure_and_promotes_once(kafka, store, monkey
     monkeypatch.setattr(retrainer, "REJOIN_SECONDS", 0)
     first, commit, faults = store.require_live(), Inbox.commit, [KafkaError(KafkaError._FENCED)]
 
-    def fail_after_the_promotion(inbox, *arguments):
+    def fail_after_the_promotion(inbox, *arguments, **options):
         if faults and store.require_live() != first:
             raise KafkaException(faults.pop())
-        commit(inbox, *arguments)
+        commit(inbox, *arguments, **options)
 
     monkeypatch.setattr(Inbox, "commit", fail_after_the_promotion)
     publish(kafka, kafka.labels_topic, TOYS)
@@ -235,21 +245,101 @@ def test_a_long_training_keeps_its_place_and_yields_to_a_change_made_meanwhile(
     assert (store.require_live(), store.state().set_aside) == (by_hand, [])
 
 
-def test_a_killed_retrainer_leaves_no_training_behind_and_loses_no_trigger(kafka, store):
+def test_a_retrainer_killed_in_training_leaves_no_process_and_its_successor_backs_off(kafka, store):
     first = store.require_live()
     publish(kafka, kafka.labels_topic, TOYS)
     trigger(kafka)
     arguments = "retrainer", "--models", store.location, "--retrain-every", "6h", *cli_args(kafka)
+    store.change(lambda state: msgspec.structs.replace(state, failures=2))
     with command(*arguments, stderr=subprocess.PIPE) as process:
         next(line for line in process.stderr if "Training on" in line)
         children = psutil.Process(process.pid).children()
     wait_until(lambda: not any(map(is_alive, children)))
     assert [manifest.version for manifest in store.manifests()] == [first]
 
-    with command(*arguments) as process:
-        assert decision(kafka, 1)["outcome"] == "promoted"
+    with command(*arguments, stderr=subprocess.PIPE) as process:
+        failure = decision(kafka, 1)
+        assert (failure["outcome"], store.state().failures) == ("failed", 3)
+        assert "run out of memory" in failure["reason"]
+        assert "again in 240 s" in next(line for line in process.stderr if "Failed" in line)
+        trigger(kafka)
+        promotion = decision(kafka, 2)
+        assert (promotion["outcome"], promotion["triggers"]) == ("promoted", {"manual": 2})
         process.terminate()
         assert process.wait(60) == 0
+    assert (store.state().failures, store.state().training_since) == (0, None)
+
+
+def test_a_retrainer_stopped_in_training_has_not_failed(kafka, store):
+    publish(kafka, kafka.labels_topic, TOYS)
+    trigger(kafka)
+    with retraining(kafka, store):
+        training_process()
+        assert store.state().training_since
+    assert (store.state().failures, store.state().training_since) == (0, None)
+
+
+@pytest.mark.slow
+def test_a_labels_topic_that_is_made_again_is_read_from_its_start(kafka, store):
+    good, later = good_labels(50), good_labels(30, seed=6)
+    publish(kafka, kafka.labels_topic, good + shuffled_labels(100))
+    with retraining(kafka, store) as metrics:
+        trigger(kafka)
+        assert decision(kafka, 1)["set_aside_labels"]
+        learned = live_rows(store)
+
+        admin = connect(kafka)
+        admin.delete_topics([kafka.labels_topic])[kafka.labels_topic].result()
+        wait_until(lambda: kafka.labels_topic not in admin.list_topics(timeout=5).topics)
+        produce(kafka, [{"value": b"not JSON"}], kafka.labels_topic)
+        publish(kafka, kafka.labels_topic, [*later, msgspec.structs.replace(TOYS[0], audit=True)])
+        wait_until(lambda: reading(metrics, "audit_labels") == 1)
+        trigger(kafka)
+        assert decision(kafka, 2)["outcome"] == "promoted"
+        wait_until(lambda: reading(metrics, "waiting_categories") == 1)
+
+    assert live_rows(store)[:-1] == learned + later
+    assert store.state().set_aside == []
+    assert len(read_committed(kafka, kafka.dead_letter_topic)) == 1
+
+
+def start(kafka, store, **options):
+    live, metrics = LiveModel(store.location), RetrainerMetrics([])
+    retrainer.Retrainer(kafka, live, Schedule(), metrics, threading.Event(), **options)
+
+
+@pytest.fixture
+def other_store(without_toys, tmp_path):
+    store = ModelStore(tmp_path / "other")
+    store.promote(store.save(without_toys))
+    return store
+
+
+def test_a_second_shops_retrainer_is_refused_unless_it_takes_over(kafka, store, other_store):
+    start(kafka, store)
+    only_labels_shared = replace(fresh_settings(kafka), labels_topic=kafka.labels_topic)
+    for settings in (kafka, only_labels_shared):
+        with pytest.raises(UserError, match=r"serve another model store.*--topic-prefix"):
+            start(settings, other_store)
+    start(kafka, store)
+
+    start(kafka, other_store, take_over=True)
+    start(kafka, other_store)
+
+
+@pytest.mark.parametrize(
+    ("topic", "field"), [("category_topic", "model_version"), ("models_topic", "live_version")]
+)
+def test_events_show_whose_topics_they_are_even_when_their_version_is_pruned(
+    kafka, store, other_store, without_toys, topic, field
+):
+    old = store.require_live()
+    store.promote(store.save(without_toys))
+    store.storage.remove(f"versions/{old}", "manifest.json")
+    produce(kafka, [{"value": msgspec.json.encode({field: old})}], getattr(kafka, topic), True)
+    with pytest.raises(UserError, match=f"{getattr(kafka, topic)} names version '{old}'"):
+        start(kafka, other_store)
+    start(kafka, store)
 
 
 @pytest.mark.parametrize(
@@ -258,7 +348,7 @@ def test_a_killed_retrainer_leaves_no_training_behind_and_loses_no_trigger(kafka
 def test_a_labels_topic_that_would_lose_labels_is_refused(kafka, setting):
     create_labels_topic(kafka, **dict([setting.split("=")]))
     with pytest.raises(UserError, match=f"would lose labels, since it has {setting}.*--add-config"):
-        LabelTopic(kafka)
+        LabelLog(kafka)
 
 
 def test_labels_in_several_partitions_are_read_in_order_of_time(kafka):
@@ -270,7 +360,8 @@ def test_labels_in_several_partitions_are_read_in_order_of_time(kafka):
         for age in (4, 3, 2, 1)
     ]
     produce(kafka, [*records, {"key": b"1", "partition": 0}], kafka.labels_topic)
-    topic = LabelTopic(kafka)
-    *labels, withdrawal = topic.read(topic.extent())
-    assert [label.category for label in labels] == [("4",), ("3",), ("2",), ("1",)]
-    assert withdrawal == ("1",)
+    log = LabelLog(kafka)
+    assert (len(log.read_on()), log.read_on()) == (5, [])
+    *labels, withdrawal = log.events()
+    assert [event.label.category for event in labels] == [("4",), ("3",), ("2",), ("1",)]
+    assert (withdrawal.id, withdrawal.label) == ("1", None)

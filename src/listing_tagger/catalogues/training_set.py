@@ -9,6 +9,7 @@ from listing_tagger.catalogues.reader import read_labels
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
 from listing_tagger.lifecycle.label_rules import LabelRules
+from listing_tagger.lifecycle.labels import TrainingSet, contradicted_fields
 from listing_tagger.serving.tagger import read_objects
 
 logger = logging.getLogger(__name__)
@@ -59,30 +60,18 @@ def apply_rules(labels: list[Label], rules: LabelRules) -> list[Label]:
 
 
 def _merge(labels: Iterable[Label]) -> list[Label]:
-    """Rows with the same id and title are one listing, and the later row wins field by field.
-
-    The id alone would not do: two exports may each number their rows from 1.
-    """
-    rows: dict[tuple[str, str], Label] = {}
-    repeats = contradictions = 0
+    training_set, repeats, contradictions = TrainingSet(), 0, 0
     for label in labels:
-        first = rows.setdefault((label.id, label.title), label)
-        if first is label:
-            continue
-        repeats += 1
-        contradictions += any(
-            len({getattr(first, field), getattr(label, field)} - {None}) > 1
-            for field in ("category", "clarity", "conciseness")
-        )
-        for field in label.__struct_fields__:
-            if (value := getattr(label, field)) is not None:
-                setattr(first, field, value)
+        if earlier := training_set.add(label):
+            repeats += 1
+            contradictions += bool(contradicted_fields(earlier, label))
+    rows = list(training_set)
     if repeats:
         logger.info(
             "Merged %s rows into an earlier one with the same id and title; %s changed its label",
             f"{repeats:,}",
             f"{contradictions:,}",
         )
-    if shared := len(rows) - len({listing_id for listing_id, _ in rows}):
+    if shared := len(rows) - len({row.id for row in rows}):
         logger.warning("%s rows reuse an id under another title, and are kept", f"{shared:,}")
-    return list(rows.values())
+    return rows

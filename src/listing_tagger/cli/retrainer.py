@@ -2,7 +2,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from listing_tagger.cli.kafka_options import LOCAL_KAFKA, KafkaOptions
+from listing_tagger.cli.kafka_options import LOCAL_KAFKA, Flag, KafkaOptions
 from listing_tagger.cli.options import Models
 from listing_tagger.streams.monitoring.settings import MetricsSettings
 from listing_tagger.streams.retraining.triggers import Schedule
@@ -15,6 +15,7 @@ def retrainer(
     *,
     models: Models,
     schedule: Annotated[Schedule, Parameter(name="*")] = _DAILY,
+    take_over: Flag = False,
     metrics: Annotated[MetricsSettings, Parameter(name="*")] = _NO_METRICS,
     kafka: KafkaOptions = LOCAL_KAFKA,
 ) -> None:
@@ -25,8 +26,13 @@ def retrainer(
     ```
     listing-tagger retrainer --models models --retrain-every 6h --retrain-after-labels 500
     ```
+
+    Parameters
+    ----------
+    take_over
+        Start although these topics have served another model store, which this one replaces.
     """
-    from listing_tagger.lifecycle.retraining import Outcome
+    from listing_tagger.lifecycle.decision import Outcome
     from listing_tagger.serving.live_model import LiveModel
     from listing_tagger.streams.kafka.failures import explained
     from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
@@ -41,4 +47,4 @@ def retrainer(
         LiveModel(models) as live,
         explained(),
     ):
-        Retrainer(kafka, live, schedule, readings, stop).run()
+        Retrainer(kafka, live, schedule, readings, stop, take_over).run()

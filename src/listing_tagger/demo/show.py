@@ -16,8 +16,8 @@ from listing_tagger.demo.material import HeldBack, Material, hold_back
 from listing_tagger.demo.traffic import Answer, Traffic
 from listing_tagger.demo.view import View
 from listing_tagger.errors import UserError
+from listing_tagger.lifecycle.decision import Outcome
 from listing_tagger.lifecycle.recipe import Recipe
-from listing_tagger.lifecycle.retraining import Outcome
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.serving.live_model import LiveModel
 from listing_tagger.streams.broker import LocalKafka

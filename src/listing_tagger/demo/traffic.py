@@ -10,7 +10,7 @@ import msgspec
 
 from listing_tagger.errors import UserError
 from listing_tagger.events import CategoryEvent, Listing, QualityEvent
-from listing_tagger.lifecycle.retraining import Decision
+from listing_tagger.lifecycle.decision import Decision
 from listing_tagger.streams.kafka.clients import make_consumer, make_producer
 from listing_tagger.streams.kafka.records import send
 from listing_tagger.streams.kafka.topics import ensure_topics

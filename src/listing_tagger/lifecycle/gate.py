@@ -4,12 +4,12 @@ Both are scored on the same rows, each by predictions that never saw the row's l
 comparison is paired and its noise can be measured.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 from msgspec import Struct
 
-from listing_tagger.events import Label
+from listing_tagger.events import CategoryPath, Label
 from listing_tagger.lifecycle.scored_version import Losses, ScoredVersion
 from listing_tagger.parts import Part
 
@@ -21,10 +21,17 @@ MEASURES = {
     "clarity_brier": 0.001,
     "conciseness_brier": 0.001,
 }
+# Coverage is the share of listings that need no review. One threshold moves all of them at once,
+# so it has a limit in place of a test. The limit leaves room for held-out rows to be too kind.
+MAX_SHARE_OF_COVERAGE_LOST = 0.05
+MIN_COVERAGE_LOST = 0.005
 STANDARD_ERRORS = {"trusted": 3.0, "learned": 3.0, "new": 2.0}
 MAX_SHARE_WON_BY_NEW_PATHS = 0.05
 MARGIN_OVER_CHANCE = 0.1
-MIN_LABELS_TO_TELL_FROM_CHANCE = 100
+MIN_LABELS_TO_TELL_FROM_CHANCE = 40
+MIN_LABELS_OF_A_CATCH_ALL = 10
+# A real category is at least three times as likely for its own listings as for the others.
+MAX_LIKELIHOOD_ELSEWHERE = 1 / 3
 
 
 class Comparison(Struct):
@@ -67,6 +74,7 @@ def judge(
     standard: Losses,
     new: Sequence[Label],
     control: Callable[[], ScoredVersion],
+    withdrawn: Collection[str] = (),
 ) -> Verdict:
     """`control` trains on the live version's labels, with the new listings present but unlabelled.
 
@@ -74,14 +82,16 @@ def judge(
     fold missing. That is quick but favours the live model, so a candidate that loses only there
     is compared again with the control, which has the same handicap.
     """
-    on_trusted = _losses_on_old_rows(candidate, trusted)
+    on_trusted = _losses_on_old_rows(candidate, trusted, withdrawn)
     comparisons = compare("trusted", on_trusted, standard)
+    comparisons += _compare_coverage("trusted", on_trusted, standard)
     # It moves only for a real gain. Following every promotion would let small losses add up,
     # and following every lucky draw would raise it out of reach.
     standard = standard | {c.measure: on_trusted[c.measure] for c in comparisons if c.better}
     if live.rows is not trusted:
-        on_learned = _losses_on_old_rows(candidate, live.rows)
-        comparisons += compare("learned", on_learned, live.losses(live.rows))
+        on_learned = _losses_on_old_rows(candidate, live.rows, withdrawn), live.losses(live.rows)
+        comparisons += compare("learned", *on_learned) + _compare_coverage("learned", *on_learned)
+    comparisons += catch_all_categories(candidate, live).values()
     comparisons += _against_chance(candidate, live, new)
 
     on_new = candidate.losses(new)
@@ -106,10 +116,44 @@ def compare(on: str, candidate: Losses, reference: Losses) -> list[Comparison]:
     return comparisons
 
 
-def _losses_on_old_rows(candidate: ScoredVersion, rows: Sequence[Label]) -> Losses:
+def catch_all_categories(
+    candidate: ScoredVersion, live: ScoredVersion
+) -> dict[CategoryPath, Comparison]:
+    """New categories, such as "Other", that suit any listing nearly as well as their own."""
+    taxonomy, held_out = candidate.model.category.taxonomy, candidate.held_out.category
+    truth = taxonomy.numbers([row.category for row in candidate.rows])
+    sizes = np.bincount(truth[truth >= 0], minlength=len(taxonomy))
+    is_new = live.model.category.taxonomy.numbers(list(taxonomy.paths)) < 0
+    found = {}
+    for number in np.flatnonzero(is_new & (sizes >= MIN_LABELS_OF_A_CATCH_ALL)):
+        likelihood = (held_out.probabilities * (held_out.candidates == number)).sum(axis=1)
+        own, others = likelihood[truth == number], likelihood[(truth != number) & (truth >= 0)]
+        # Unless it draws many other listings it does no harm, and the ratio is mere noise.
+        if others.sum() > len(own) / 4 and others.mean() > MAX_LIKELIHOOD_ELSEWHERE * own.mean():
+            figures = _rounded(MAX_LIKELIHOOD_ELSEWHERE * own.mean(), others.mean(), 0)
+            found[taxonomy.paths[number]] = Comparison("new", "catch_all", len(own), *figures)
+    return found
+
+
+def _compare_coverage(on: str, candidate: Losses, reference: Losses) -> list[Comparison]:
+    before, after = reference["review_rate"], candidate["review_rate"]
+    paired = np.isfinite(before + after)
+    if not paired.any():
+        return []
+    before, after = before[paired].mean(), after[paired].mean()
+    tolerance = max(MAX_SHARE_OF_COVERAGE_LOST * (1 - before), MIN_COVERAGE_LOST)
+    return [Comparison(on, "review_rate", int(paired.sum()), *_rounded(before, after, tolerance))]
+
+
+def _losses_on_old_rows(
+    candidate: ScoredVersion, rows: Sequence[Label], withdrawn: Collection[str]
+) -> Losses:
     """A new category takes a few listings from its neighbours, which a model without it could not
     get wrong that way. They are left out, if they are few and the category earns its place."""
     losses, best = candidate.score(rows)
+    is_withdrawn = np.array([row.id in withdrawn for row in rows], np.bool_)
+    for loss in losses.values():
+        loss[is_withdrawn] = np.nan
     old_paths = {row.category for row in rows} | {None}
     newcomers = [row for row in candidate.rows if row.category not in old_paths]
     if not newcomers:

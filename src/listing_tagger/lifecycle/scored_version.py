@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from listing_tagger.models.families import find_families
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import Predictions
 from listing_tagger.parts import Array
+
+if TYPE_CHECKING:
+    from listing_tagger.lifecycle.training import Trained
 
 Losses = dict[str, Array]
 """For each measure a loss for each row, NaN where the row has no such label."""
@@ -25,6 +29,10 @@ class ScoredVersion:
     rows: Sequence[Label]
     held_out: Predictions
     """For each row, what members that never saw it predict."""
+
+    @classmethod
+    def of(cls, trained: "Trained") -> Self:
+        return cls(trained.model, trained.rows, trained.held_out)
 
     def places(self, rows: Sequence[Label]) -> Array:
         """Where each listing stands among the model's own rows, under whatever label, or -1."""
@@ -49,6 +57,13 @@ class ScoredVersion:
         threshold = stack.acceptance.before_audits or stack.acceptance.whole_path
         return self.out_of_sample(rows).category.probabilities[:, 0] >= threshold
 
+    def label_probabilities(self, rows: Sequence[Label]) -> Array:
+        """How likely it finds each row's category. Paths that are no candidate share the rest."""
+        predicted, taxonomy = self.out_of_sample(rows).category, self.model.category.taxonomy
+        truth = taxonomy.numbers([row.category for row in rows])
+        rest = (1 - predicted.probabilities.sum(axis=1)).clip(0) / max(len(taxonomy), 1)
+        return (predicted.probabilities * (predicted.candidates == truth[:, None])).sum(1) + rest
+
     def losses(self, rows: Sequence[Label]) -> Losses:
         return self.score(rows)[0]
 
@@ -64,6 +79,7 @@ class ScoredVersion:
         losses = {
             "category_error": ~right[:, 0] + unlabelled,
             "category_brier": brier + unlabelled,
+            "review_rate": ~self.accepted_at_target(rows) + unlabelled,
             "clarity_brier": _squared_error(clarity, [row.clarity for row in rows]),
             "conciseness_brier": _squared_error(conciseness, [row.conciseness for row in rows]),
         }

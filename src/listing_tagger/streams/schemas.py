@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from listing_tagger import events
-from listing_tagger.lifecycle.retraining import Decision
+from listing_tagger.lifecycle.decision import Decision
 from listing_tagger.streams.retraining.triggers import Trigger
 
 EVENT_TYPES: dict[str, type] = {

@@ -20,6 +20,8 @@ class Lineage(Struct):
     by hand vouches for its rows."""
     labels: list[Span]
     """The label events that it has learned from."""
+    from_files: str | None = None
+    """The version that `train` made, from which it descends."""
 
 
 class Manifest(Struct):
@@ -40,6 +42,10 @@ class Manifest(Struct):
     @property
     def origin(self) -> str:
         return (self.lineage.origin if self.lineage else None) or self.version
+
+    @property
+    def from_files(self) -> str:
+        return (self.lineage.from_files if self.lineage else None) or self.origin
 
     @property
     def labels(self) -> list[Span]:

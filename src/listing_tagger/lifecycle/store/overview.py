@@ -36,6 +36,10 @@ def overview(store: ModelStore) -> str:
         )
     for batch in state.set_aside:
         lines.append(f"{batch.version}  {batch.reason}  {size(batch.labels):,}")
+    if state.waiting:
+        lines.append("\nCategories that wait, and how many listings have each:")
+    for waiting in state.waiting:
+        lines.append(f"{waiting.category!r}  {waiting.listings:,}  {waiting.reason}")
     return "\n".join(lines)
 
 
@@ -43,6 +47,8 @@ def details(store: ModelStore, version: str) -> str:
     manifest, state = store.manifest(version), store.state()
     facts = {"status": _status(manifest, state), **msgspec.structs.asdict(manifest)}
     facts["set_aside"] = [batch for batch in state.set_aside if batch.version == version]
+    if manifest.version == state.live:
+        facts["waiting_categories"] = state.waiting
     if manifest.lineage:
         facts["gate"] = store.load_verdict(version).comparisons
     return readable_json(facts).decode()

@@ -23,6 +23,14 @@ class SetAside(Struct):
     labels: list[Span]
 
 
+class WaitingCategory(Struct):
+    """A category that labels give, and that cannot be learned yet."""
+
+    category: str
+    listings: int
+    reason: str
+
+
 class State(Struct):
     format: int
     number: int = 0
@@ -33,6 +41,11 @@ class State(Struct):
     set_aside: list[SetAside] = []
     decision: dict[str, Any] | None = None
     """The retrainer's last decision. It is stored with its effect, so it has that effect once."""
+    waiting: list[WaitingCategory] = []
+    training_since: datetime | None = None
+    """Set while the retrainer trains, so that its successor can tell that it was killed."""
+    failures: int = 0
+    """How many retrainings in a row have failed."""
 
     @property
     def labels_set_aside(self) -> list[Span]:
@@ -44,13 +57,12 @@ class State(Struct):
     def promoting(self, version: Manifest) -> "State":
         """Labels that the version has learned are no longer set aside."""
         earlier = [name for name in (*self.earlier, self.live) if name and name != version.version]
-        left = [replace(b, labels=without(b.labels, version.labels)) for b in self.set_aside]
-        return replace(
-            self,
-            live=version.version,
-            earlier=earlier[-ROLLBACK_DEPTH:],
-            set_aside=[batch for batch in left if batch.labels],
-        )
+        promoted = replace(self, live=version.version, earlier=earlier[-ROLLBACK_DEPTH:])
+        return promoted.forgetting(version.labels)
+
+    def forgetting(self, labels: list[Span]) -> "State":
+        left = [replace(batch, labels=without(batch.labels, labels)) for batch in self.set_aside]
+        return replace(self, set_aside=[batch for batch in left if batch.labels])
 
     def setting_aside(self, batch: SetAside) -> "State":
         return replace(self, set_aside=[*self.set_aside, batch]) if batch.labels else self

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from listing_tagger.errors import UserError
+from listing_tagger.lifecycle.label_history import Export, LabelHistory, file_changes
 from listing_tagger.lifecycle.store.manifest import Lineage, Manifest
 from listing_tagger.lifecycle.store.migration import FORMAT
 from listing_tagger.lifecycle.store.spans import without
@@ -43,14 +44,19 @@ class ModelStore(Versions):
         trained: "Trained",
         lineage: Lineage | None = None,
         verdict: "Verdict | None" = None,
+        history: LabelHistory | None = None,
     ) -> str:
-        """Adds a version, without making it live, and prunes old ones."""
+        """Adds a version, without making it live, and prunes old ones.
+
+        A retraining gives the other arguments. Without them, the rows are taken to be files'.
+        """
         from listing_tagger.lifecycle.store.writing import write_version
 
         created = datetime.now(UTC)
         version = f"{created:{TIME_IN_NAME}}-{secrets.token_hex(2)}"
+        history = history or self._history_after(trained, created)
         with self._access(), self.storage.create(f"versions/{version}", MANIFEST) as folder:
-            write_version(folder, version, created, trained, lineage, verdict)
+            write_version(folder, version, created, trained, lineage, verdict, history)
         try:
             self.prune()
         except UserError as error:
@@ -63,6 +69,26 @@ class ModelStore(Versions):
         model, rows = self.load_model(version), self.load_rows(version)
         return ScoredVersion(model, rows, self.load_held_out(version))
 
+    def load_label_history(self, version: str) -> LabelHistory:
+        """The withdrawals are those of the newest version, since a rollback must not undo them."""
+
+        def stored(manifest: Manifest) -> LabelHistory:
+            if "label_history.json" not in manifest.checksums:
+                return LabelHistory()
+            return self._load_part(manifest.version, "label_history", LabelHistory)
+
+        history = stored(self.manifest(version))
+        with suppress(UserError):
+            history = replace(history, withdrawn=stored(self.manifests()[-1]).withdrawn)
+        return history
+
+    def has_held(self, version: str) -> bool:
+        """Whether the version is in this store, or was once live in it."""
+        if version in self._names("versions"):
+            return True
+        numbers = filter(str.isdigit, reversed(self._names("state")))
+        return any(self._state(number).live == version for number in numbers)
+
     def manifests(self) -> list[Manifest]:
         """Of every whole version that this release can read, oldest first."""
         found = []
@@ -73,9 +99,7 @@ class ModelStore(Versions):
 
     def state(self) -> State:
         numbers = [name for name in self._names("state") if name.isdigit()]
-        if not numbers:
-            return State(FORMAT)
-        return self._read_record(f"state/{numbers[-1]}/{STATE}", State)
+        return self._state(numbers[-1]) if numbers else State(FORMAT)
 
     def require_live(self) -> str:
         if live := self.state().live:
@@ -117,11 +141,34 @@ class ModelStore(Versions):
         """Keeps the newest, the live one, those that a rollback reaches, and their origins."""
         manifests, state = self.manifests(), self.state()
         kept = {state.live, *state.earlier, *(m.version for m in manifests[-NEWEST_KEPT:])}
-        kept |= {self.manifest(version).origin for version in kept if version}
+        for manifest in [self.manifest(version) for version in kept if version]:
+            kept |= {manifest.origin, manifest.from_files}
         old = [manifest.version for manifest in manifests if manifest.version not in kept]
         with self._access():
             for name in (*old, *filter(self._abandoned, self._names("versions"))):
                 self.storage.remove(f"versions/{name}", MANIFEST)
+
+    def _state(self, number: str) -> State:
+        return self._read_record(f"state/{number}/{STATE}", State)
+
+    def _history_after(self, trained: "Trained", created: datetime) -> LabelHistory:
+        """Notes where the files differ from those that the live version came from."""
+        if (state := self.state()).live is None:
+            return LabelHistory()
+        try:
+            live = self.manifest(state.live)
+            history = self.load_label_history(live.version)
+            if self.manifest(live.from_files).lineage:
+                return history  # Its rows hold labels too, so the files' own values are unknown.
+            # What a new mapping moves is no change, since it moves the labels too.
+            before, _ = trained.label_rules.apply(self.load_rows(live.from_files))
+        except UserError as error:
+            logger.warning("Labels on the topic will win over these files. %s", error)
+            return LabelHistory()
+        spans = sorted([*live.labels, *state.labels_set_aside])
+        read_up_to = {span.log: span.end for span in spans}
+        changes = file_changes(before, trained.rows)
+        return history.with_export(Export(int(1_000 * created.timestamp()), read_up_to, changes))
 
     def _moved(self, state: State, target: Manifest) -> State:
         """Going back sets aside the labels learned since, or the next retraining would undo it."""
@@ -131,7 +178,10 @@ class ModelStore(Versions):
             return moved
         undone = without(live.labels, [*target.labels, *moved.labels_set_aside])
         if undone:
-            logger.info("The labels that %s had learned since are set aside.", live.version)
+            logger.info(
+                "The labels that %s had learned since are set aside.",
+                live.version,
+            )
         return moved.setting_aside(SetAside(live.version, "rolled back", undone))
 
     def _abandoned(self, name: str) -> bool:

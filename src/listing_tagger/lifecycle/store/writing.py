@@ -11,6 +11,7 @@ from listing_tagger import parts
 from listing_tagger.featurizers.batch import chunks_of
 from listing_tagger.lifecycle.drift import drift_reference
 from listing_tagger.lifecycle.gate import Verdict
+from listing_tagger.lifecycle.label_history import LabelHistory
 from listing_tagger.lifecycle.store.manifest import Lineage, Manifest, checksum
 from listing_tagger.lifecycle.store.migration import FORMAT
 from listing_tagger.lifecycle.store.versions import MANIFEST, ROWS, readable_json
@@ -24,6 +25,7 @@ def write_version(
     trained: Trained,
     lineage: Lineage | None,
     verdict: Verdict | None,
+    history: LabelHistory,
 ) -> None:
     parts.save(trained.model, folder / "model")
     parts.save(drift_reference(trained), folder / "drift_reference")
@@ -31,6 +33,8 @@ def write_version(
     parts.save(trained.label_rules, folder / "label_rules")
     if verdict:
         parts.save(verdict, folder / "verdict")
+    if history != LabelHistory():
+        parts.save(history, folder / "label_history")
     with gzip.open(folder / ROWS, "wb", compresslevel=1) as file:
         file.writelines(map(msgspec.json.Encoder().encode_lines, chunks_of(trained.rows)))
     manifest = Manifest(

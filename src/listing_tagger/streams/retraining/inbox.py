@@ -1,78 +1,73 @@
 """The retrainer's place in its consumer group."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from confluent_kafka import KafkaException, Message, TopicPartition
 
-from listing_tagger.streams.kafka.clients import REQUEST_SECONDS, make_consumer, make_producer
-from listing_tagger.streams.kafka.records import Record, send, source_of
+from listing_tagger.streams.kafka.clients import make_consumer
+from listing_tagger.streams.kafka.offsets import committed_offsets
+from listing_tagger.streams.kafka.records import Offsets, Record, place_of
+from listing_tagger.streams.kafka.transactions import Transactions
 from listing_tagger.streams.settings import KafkaSettings
 
 _POLL_SECONDS = 0.25
-_MAX_LABELS_AT_ONCE = 2_000
-# How long a transaction that a killed retrainer left open can hold up readers.
-_TRANSACTION_MS = 15_000
 
 
 class Inbox:
-    """Holds each record until its answer is committed. A rebalance empties it."""
+    """Holds each trigger until its answer is committed. A rebalance empties it."""
 
-    def __init__(self, kafka: KafkaSettings) -> None:
+    def __init__(self, kafka: KafkaSettings, max_bytes: int) -> None:
         self.triggers: list[Message] = []
-        self.labels: list[Message] = []
-        self._kafka = kafka
+        self._topic = kafka.retrain_topic
         group = f"{kafka.group}.retrainer"
-        self._producer = make_producer(
-            kafka,
-            {
-                "transactional.id": f"{group}.{uuid.uuid4().hex}",
-                "transaction.timeout.ms": _TRANSACTION_MS,
-            },
-        )
-        self._producer.init_transactions(REQUEST_SECONDS)
+        outputs = [kafka.retrain_topic, kafka.models_topic, kafka.dead_letter_topic]
+        self._transactions = Transactions(kafka, outputs, max_bytes)
+        self._transactions.claim([f"{group}.{uuid.uuid4().hex}"])
         self._consumer = make_consumer(kafka, group)
-        self._consumer.subscribe([kafka.retrain_topic, kafka.labels_topic], on_revoke=self._empty)
+        self._consumer.subscribe([self._topic], on_revoke=self._empty)
 
     @property
     def leads(self) -> bool:
         """True for one retrainer of a group at a time."""
-        held = {(part.topic, part.partition) for part in self._consumer.assignment()}
-        return (self._kafka.retrain_topic, 0) in held
+        return any(part.partition == 0 for part in self._consumer.assignment())
 
     def poll(self) -> None:
         seconds = _POLL_SECONDS
-        while len(self.labels) < _MAX_LABELS_AT_ONCE:
-            if (message := self._consumer.poll(seconds)) is None:
-                return
+        while (message := self._consumer.poll(seconds)) is not None:
             if error := message.error():
                 raise KafkaException(error)
-            is_label = message.topic() == self._kafka.labels_topic
-            (self.labels if is_label else self.triggers).append(message)
+            self.triggers.append(message)
             seconds = 0
 
-    def commit(self, records: Sequence[Record], answered: Sequence[Message] = ()) -> None:
-        """Both in one transaction. After a KafkaException, close this inbox and open another."""
-        ends = {(s.topic, s.partition): s.offset + 1 for s in map(source_of, answered)}
-        self._producer.begin_transaction()
-        send(self._producer, records)
-        if ends:
-            self._producer.send_offsets_to_transaction(
-                [TopicPartition(*where, end) for where, end in ends.items()],
-                self._consumer.consumer_group_metadata(),
-                REQUEST_SECONDS,
-            )
-        self._producer.commit_transaction(REQUEST_SECONDS)
+    def committed(self, topic: str, partitions: Iterable[int]) -> Offsets:
+        """Negative where the group has no offset."""
+        return committed_offsets(self._consumer, topic, partitions)
 
-        def is_open(message: Message) -> bool:
-            source = source_of(message)
-            return source.offset >= ends.get((source.topic, source.partition), 0)
+    def commit(
+        self,
+        records: Sequence[Record],
+        answered: Sequence[Message] = (),
+        offsets: Mapping[str, Offsets] | None = None,
+    ) -> None:
+        """All in one transaction. After a KafkaException, close this inbox and open another."""
+        ends = {partition: offset + 1 for partition, offset in map(place_of, answered)}
+        positions = [
+            TopicPartition(topic, partition, offset)
+            for topic, partitions in {self._topic: ends, **(offsets or {})}.items()
+            for partition, offset in partitions.items()
+        ]
+        self._transactions.commit(records, positions, self._consumer.consumer_group_metadata())
+
+        def is_open(trigger: Message) -> bool:
+            partition, offset = place_of(trigger)
+            return offset >= ends.get(partition, 0)
 
         self.triggers = list(filter(is_open, self.triggers))
-        self.labels = list(filter(is_open, self.labels))
 
     def close(self) -> None:
+        self._transactions.close()
         self._consumer.close()
 
     def _empty(self, *_: object) -> None:
-        self.triggers, self.labels = [], []
+        self.triggers = []
