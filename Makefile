@@ -38,7 +38,7 @@ lock: $(UV)
 	$(COMPILE) --all-extras --group test --group benchmark -o requirements/benchmark.txt
 	$(COMPILE) -c requirements/benchmark.txt --all-extras --group test -o requirements/test.txt
 	$(COMPILE) -c requirements/benchmark.txt --extra broker -o requirements/demo.txt
-	$(COMPILE) -c requirements/benchmark.txt --extra s3 --extra registry -o requirements/runtime.txt
+	$(COMPILE) -c requirements/benchmark.txt --extra s3 --extra registry --extra serve -o requirements/runtime.txt
 
 $(VENV)/%.installed: requirements/%.txt pyproject.toml $(UV)
 	$(UV) pip install --quiet --python $(VENV) --requirement $< --editable .

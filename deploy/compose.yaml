@@ -3,7 +3,7 @@ name: listing-tagger
 
 x-tagger: &tagger
   build: {context: .., dockerfile: deploy/Dockerfile}
-  environment:
+  environment: &environment
     LISTING_TAGGER_BOOTSTRAP_SERVERS: kafka:19092
     LISTING_TAGGER_METRICS_HOST: 0.0.0.0
     LISTING_TAGGER_METRICS_PORT: "9400"
@@ -34,6 +34,18 @@ services:
   retrainer:
     <<: *long-running
     command: [retrainer]
+
+  # The HTTP API: LISTING_TAGGER_TOKEN=… docker compose --profile api up
+  api:
+    <<: *long-running
+    profiles: [api]
+    command: [serve, --host=0.0.0.0, --port=8080]
+    environment:
+      <<: *environment
+      LISTING_TAGGER_TOKEN:
+    ports: ["127.0.0.1:8080:8080"]
+    volumes: ["models:/models:ro"]
+    depends_on: {}
 
   # For one-off commands: docker compose run --rm cli models list
   cli:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.support.kafka"]
+pytest_plugins = ["tests.support.browser", "tests.support.kafka"]
 
 
 @pytest.fixture(scope="session")

@@ -13,3 +13,7 @@ scrape_configs:
   - job_name: listing-tagger-retrainer
     static_configs:
       - targets: ["retrainer:9400"]
+  # Looked up by name, so that there is no target while the API is not running.
+  - job_name: listing-tagger-api
+    dns_sd_configs:
+      - {names: [api], type: A, port: 9400}

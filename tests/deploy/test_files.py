@@ -7,6 +7,7 @@ from listing_tagger.streams.monitoring.readings import Readings
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
 from listing_tagger.streams.monitoring.workers import WorkerMetrics
 from listing_tagger.streams.settings import KafkaSettings
+from listing_tagger.web.api.metrics import ApiMetrics
 from tests.deploy.support import DEPLOY, ROOT, alert_rules, load, run
 
 ALERTS = {rule["alert"] for rule in alert_rules()}
@@ -36,8 +37,15 @@ def test_every_metric_is_documented():
     assert [name for name in names if f"`{name}" not in manual] == []
 
 
+def test_every_metric_of_the_http_api_is_documented():
+    manual = (ROOT / "docs/http.md").read_text("utf-8")
+    names = [family.name.removeprefix("listing_tagger_") for family in ApiMetrics(1).collect()]
+    assert [name for name in names if f"`{name}" not in manual] == []
+
+
 def test_compose_is_valid_and_publishes_ports_on_loopback_alone():
-    compose = run("docker-compose", "-f", DEPLOY / "compose.yaml", "config", "--format", "json")
+    options = "-f", DEPLOY / "compose.yaml", "--profile", "api"
+    compose = run("docker-compose", *options, "config", "--format", "json")
     services = json.loads(compose)["services"].values()
     ports = [port for service in services for port in service.get("ports", [])]
     assert {port.get("host_ip") for port in ports} == {"127.0.0.1"}
@@ -45,7 +53,7 @@ def test_compose_is_valid_and_publishes_ports_on_loopback_alone():
 
 def test_the_kubernetes_manifests_are_valid():
     report = run("kubernetes-validate", "--strict", *(DEPLOY / "kubernetes").glob("*.yaml"))
-    assert report.count("passed for resource") == 3
+    assert report.count("passed for resource") == 5
 
 
 def test_scaling_follows_the_workers_group_and_topic():

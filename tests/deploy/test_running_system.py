@@ -1,4 +1,4 @@
-"""A real Prometheus beside two workers and a retrainer on Apache Kafka."""
+"""A real Prometheus beside two workers, a retrainer and the HTTP API, on Apache Kafka."""
 
 import json
 import math
@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
 from urllib.parse import urlencode
+from urllib.request import urlopen
 
 import psutil
 import pytest
@@ -66,8 +67,9 @@ def system(broker, models_dir, tmp_path):
     kafka = fresh_settings(broker)
     # The retrainer reads other triggers, or a swap would clear the drift in mid-test.
     unprompted = replace(kafka, retrain_topic=f"{kafka.group}.unused")
-    port, retrainer_port, prometheus_port = free_ports(3)
+    port, retrainer_port, prometheus_port, api_port, api_metrics_port = free_ports(5)
     targets = {"listing-tagger": port, "listing-tagger-retrainer": retrainer_port}
+    targets["listing-tagger-api"] = api_metrics_port
     run = ["run", "--workers=2", "--retrain-on-drift", "--drift-lasting-minutes=0"]
 
     def start(arguments, settings, port):
@@ -85,11 +87,16 @@ def system(broker, models_dir, tmp_path):
         running.enter_context(prometheus(tmp_path, prometheus_port, targets))
         supervisor = start(run, kafka, port)
         start(["retrainer"], unprompted, retrainer_port)
+        api = f"--models={models_dir}", f"--port={api_port}", f"--metrics-port={api_metrics_port}"
+        running.enter_context(command("serve", *api))
+        await_ok(api_port, "/readyz")
         await_ok(port, "/readyz")
         await_ok(retrainer_port, "/readyz")
         await_ok(prometheus_port, "/-/ready")
         # A rate needs a sample from before the traffic.
         wait_until(lambda: query("listing_tagger_listings_total"))
+        wait_until(lambda: query("listing_tagger_http_listings_total"))
+        urlopen(f"http://127.0.0.1:{api_port}/v1/tag", b'{"title": "Mug"}').close()
         yield SimpleNamespace(kafka=kafka, port=port, supervisor=supervisor, query=query)
 
 

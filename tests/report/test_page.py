@@ -1,12 +1,9 @@
 """The report, in a real browser."""
 
 import json
-import os
-import shutil
 
 import pytest
 from msgspec.structs import replace
-from selenium import webdriver
 
 from listing_tagger.catalogues.reader import read_labels
 from listing_tagger.catalogues.sample import sample_labels
@@ -17,23 +14,6 @@ from listing_tagger.web.report.page import render_page
 from tests.support.streams import wait_until
 
 MARKUP = '=1+1 </script><img src="x"><b id="made">{{ 7 * 7 }}'
-QUIET = "gpu quic background-networking component-update sync"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (program and driver):
-        pytest.skip("chromium and chromedriver are not on the PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    flags = ["headless", "no-first-run", "window-size=1280,900"]
-    flags += [f"disable-{feature}" for feature in QUIET.split()]
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
-        yield chromium
 
 
 @pytest.fixture

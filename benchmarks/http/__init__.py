@@ -1,0 +1,1 @@
+"""`serve` beside the servers that a team would otherwise write."""
