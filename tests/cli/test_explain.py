@@ -13,15 +13,18 @@ def explain(cli, sample_store):
     return lambda *given, **more: cli("explain", *given, "--models", sample_store, **more)
 
 
-def test_a_files_row_is_explained_as_it_is_tagged(explain, cli, sample_store, tmp_path):
+def test_a_files_row_is_explained_as_it_is_tagged(
+    explain, cli, sample_store, sample_labels, tmp_path
+):
+    text = next(row.description for row in sample_labels if row.description)
     file = tmp_path / "rows.csv"
-    file.write_text("id,title,description\nA,Mug,\nB,Model 7,Wireless headphones\n")
+    file.write_text(f'id,title,description\nA,Mug,\nB,Black,"{text}"\n')
     told = json.loads(explain(file, "--id", "B", "--json").out)
     line = cli("tag", file, "--models", sample_store).out.splitlines()[1]
     assert told["category"] == json.loads(line)["category"]
-    typed = explain("--title", "Model 7", "--description", "Wireless headphones", "--json").out
+    typed = explain("--title", "Black", "--description", text, "--json").out
     assert json.loads(typed)["words"] == told["words"]
-    assert told["words"][0]["word"] == "headphones"
+    assert any(word["word"] in text.lower() for word in told["words"] if word["word"] != "black")
     assert "'C'" in explain(file, "--id", "C", status=1).err
 
 

@@ -67,7 +67,7 @@ def test_a_bad_listing_keeps_its_place_in_a_list(api):
         (json.dumps({"title": "x" * 5_001}), 422, "title", "5,000"),
         ('{"title": "\\ud800"}', 422, "title", "surrogate"),
         ('{"title": "Mug", "id": {}}', 422, "id", "leave it out"),
-        (json.dumps([MOUSE] * 5_001), 413, None, "at most 5,000"),
+        (json.dumps([MOUSE] * 5_001), 422, None, "at most 5,000"),
     ],
     ids=range(8),
 )
@@ -111,7 +111,8 @@ def test_the_taxonomy_and_the_version(api, sample_labels, sample_store):
 
 
 def test_an_explanation_is_of_the_whole_listing(api, sample_labels):
-    listing = {"title": "Model 7", "description": "Wireless headphones with a headphones case"}
+    descriptions = (row.description for row in sample_labels if row.category[-1] == "Headphones")
+    listing = {"title": "Black Headphones", "description": next(filter(None, descriptions))}
     other = next(row.category for row in sample_labels if row.category[0] == "Toys")
     told = api.post(
         "/v1/explain", json=listing, params={"why_not": path_text(other).lower()}

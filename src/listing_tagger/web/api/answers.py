@@ -50,7 +50,7 @@ def read_request(body: bytes) -> Asked:
         return Asked([read_listing(value)])
     if len(value) > MAX_LISTINGS:
         raise Refusal(
-            413, f"The list has {len(value):,} listings. Send at most {MAX_LISTINGS:,} at a time."
+            422, f"The list has {len(value):,} listings. Send at most {MAX_LISTINGS:,} at a time."
         )
     listings, places = [], list[Failure | None]()
     for item in value:

@@ -21,8 +21,8 @@ _REFUSALS = {
     "400": "The body is not JSON.",
     "401": "The token is missing or wrong.",
     "403": "The origin or the host name is not allowed.",
-    "413": "The body or the list is too long.",
-    "422": "A field or a parameter cannot be used.",
+    "413": "The body is too large.",
+    "422": "A field or a parameter cannot be used, or the list is too long.",
     "503": "The server is overloaded. Try again.",
 }
 
