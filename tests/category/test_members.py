@@ -16,6 +16,8 @@ from listing_tagger.models.category.shortlist import Shortlist
     ("recipe", "stage"), [("accurate", 0), ("accurate", 1), ("paper", 0)], ids=str
 )
 def test_a_member_adds_its_scores_for_the_candidates_that_it_is_given(tmp_path, recipe, stage):
+    if stage:
+        pytest.importorskip("onnxruntime")
     archive = Path(__file__).parents[1] / "releases" / f"format-1-{recipe}.zip"
     shutil.unpack_archive(archive, tmp_path)
     store = ModelStore(tmp_path / "models")

@@ -16,6 +16,8 @@ HERE = Path(__file__).parent
 
 @pytest.fixture(params=sorted(path.stem for path in HERE.glob("format-*.zip")))
 def saved(request, tmp_path, monkeypatch):
+    if request.param.endswith("accurate"):
+        pytest.importorskip("onnxruntime")
     shutil.unpack_archive(HERE / f"{request.param}.zip", tmp_path)
     # The `accurate` recipe names its encoder's folder, which is in the archive.
     monkeypatch.chdir(tmp_path)
