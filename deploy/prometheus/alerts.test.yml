@@ -232,6 +232,52 @@ tests:
           - exp_labels: {severity: warning, outcome: failed}
             exp_annotations: {summary: A retraining ended in an error.}
 
+  - name: a retrainer comes back from a kill with its failure already counted
+    interval: 1m
+    input_series:
+      - {series: 'listing_tagger_retrainings_total{outcome="failed"}', values: '1x5'}
+      - {series: 'listing_tagger_retraining_failures', values: '1x3 0'}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: TaggerRetrainingFailed
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: A retraining ended in an error.}
+      - {eval_time: 5m, alertname: TaggerRetrainingFailed, exp_alerts: []}
+
+  - name: audits come to show a low precision, until a new version starts afresh
+    interval: 1m
+    input_series:
+      - {series: 'listing_tagger_audit_precision_high_ratio{job="a"}', values: '1 0.97 0.93 1'}
+      - {series: 'listing_tagger_precision_target_ratio{job="a"}', values: '0.95x3'}
+      - {series: 'listing_tagger_audit_precision_high_ratio{job="b"}', values: '0.93x3'}
+      - {series: 'listing_tagger_precision_target_ratio{job="b"}', values: '0.9x3'}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: TaggerAuditPrecisionLow, exp_alerts: []}
+      - eval_time: 2m
+        alertname: TaggerAuditPrecisionLow
+        exp_alerts:
+          - exp_labels: {severity: critical, job: a}
+            exp_annotations: {summary: Audits show that listings needing no review miss the precision target.}
+      - {eval_time: 3m, alertname: TaggerAuditPrecisionLow, exp_alerts: []}
+
+  - name: reviews jump in one shop, were always many in another, and jump among few in a third
+    interval: 1m
+    input_series:
+      - {series: 'listing_tagger_listings_total{job="a"}', values: '0+100x200'}
+      - {series: 'listing_tagger_reviews_total{job="a"}', values: '0+40x120 4897+97x79'}
+      - {series: 'listing_tagger_listings_total{job="b"}', values: '0+100x200'}
+      - {series: 'listing_tagger_reviews_total{job="b"}', values: '0+90x200'}
+      - {series: 'listing_tagger_listings_total{job="c"}', values: '0+2x200'}
+      - {series: 'listing_tagger_reviews_total{job="c"}', values: '0+1x120 122+2x79'}
+    alert_rule_test:
+      - {eval_time: 120m, alertname: TaggerReviewRateHigh, exp_alerts: []}
+      - eval_time: 150m
+        alertname: TaggerReviewRateHigh
+        exp_alerts:
+          - exp_labels: {severity: warning, job: a}
+            exp_annotations: {summary: The share of listings that need no review has fallen by over a quarter.}
+
   - name: the gate sets labels aside
     interval: 1m
     input_series:

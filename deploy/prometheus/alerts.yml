@@ -107,8 +107,31 @@ groups:
         labels: {severity: warning}
         annotations: {summary: Audited accuracy is over 10 points below that in training.}
 
+      # The top of the interval, so that a few unlucky labels do not fire it.
+      - alert: TaggerAuditPrecisionLow
+        expr: listing_tagger_audit_precision_high_ratio < listing_tagger_precision_target_ratio
+        labels: {severity: critical}
+        annotations: {summary: Audits show that listings needing no review miss the precision target.}
+
+      # Against the past week, since a bad version's own held-out rate would look normal.
+      - alert: TaggerReviewRateHigh
+        expr: |
+          1 - sum by (job) (rate(listing_tagger_reviews_total[30m]))
+            / sum by (job) (rate(listing_tagger_listings_total[30m]))
+          < 0.75 * (
+            1 - sum by (job) (rate(listing_tagger_reviews_total[7d] offset 30m))
+              / sum by (job) (rate(listing_tagger_listings_total[7d] offset 30m))
+          )
+          and sum by (job) (increase(listing_tagger_listings_total[30m])) >= 200
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: The share of listings that need no review has fallen by over a quarter.}
+
+      # A retrainer that was killed counts its failure before its first scrape, unseen by increase().
       - alert: TaggerRetrainingFailed
-        expr: increase(listing_tagger_retrainings_total{outcome="failed"}[1h]) > 0
+        expr: |
+          increase(listing_tagger_retrainings_total{outcome="failed"}[1h]) > 0
+          or ignoring (outcome) listing_tagger_retraining_failures > 0
         labels: {severity: warning}
         annotations: {summary: A retraining ended in an error.}
 
