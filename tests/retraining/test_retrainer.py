@@ -44,7 +44,10 @@ from tests.support.streams import (
     await_records,
     cli_args,
     command,
+    create_topic,
+    delete_topic,
     events,
+    forget_group,
     fresh_settings,
     in_background,
     listing,
@@ -177,6 +180,32 @@ def test_triggers_that_pile_up_get_one_answer_and_bad_labels_are_dead_letters(ka
     letters = read_committed(kafka, kafka.dead_letter_topic)
     assert [letter.value for letter in letters] == [record["value"] for record in bad]
     assert len(store.manifests()) == 1
+
+
+@pytest.mark.slow
+def test_nothing_is_answered_twice_or_missed_when_the_group_or_the_triggers_are_lost(
+    kafka, store, monkeypatch
+):
+    monkeypatch.setattr(retrainer, "REJOIN_SECONDS", 0.2)
+    monkeypatch.setattr(retrainer.Retrainer, "_has_nothing_to_learn", lambda *_: True)
+    produce(kafka, [{"value": b"first"}], kafka.labels_topic)
+    trigger(kafka)
+    with retraining(kafka, store):
+        decision(kafka, 1)
+        await_records(kafka, kafka.dead_letter_topic, 1)
+    forget_group(kafka, f"{kafka.group}.retrainer")
+    produce(kafka, [{"value": b"second"}], kafka.labels_topic)
+    produce(kafka, [{"value": b"any record"}], kafka.retrain_topic)
+
+    with retraining(kafka, store):
+        assert decision(kafka, 2)["triggers"] == {"other": 1}
+        letters = await_records(kafka, kafka.dead_letter_topic, 2)
+        assert [letter.value for letter in letters] == [b"first", b"second"]
+
+        delete_topic(kafka, kafka.retrain_topic)
+        create_topic(kafka, kafka.retrain_topic, 1)
+        produce(kafka, [{"value": b"any record"}] * 5, kafka.retrain_topic, transactional=True)
+        assert decision(kafka, 3)["triggers"] == {"other": 5}
 
 
 def test_a_bad_label_past_the_producers_limit_is_cut_short_and_holds_nothing_up(kafka, store):

@@ -27,13 +27,16 @@ class Endpoints:
         return sum(values) if values else None
 
     def status(self, path):
+        return self.get(path)[0]
+
+    def get(self, path):
         try:
             with urlopen(f"http://127.0.0.1:{self.port}{path}") as response:
-                return response.status
+                return response.status, response.read().decode()
         except HTTPError as error:
-            return error.code
+            return error.code, error.read().decode()
         except OSError:
-            return None
+            return None, ""
 
 
 @pytest.fixture
@@ -51,10 +54,10 @@ def worker(sample_store):
     """`with worker(kafka) as endpoints` runs one in a thread."""
 
     @contextmanager
-    def start(kafka, **options):
+    def start(kafka, models=sample_store, **options):
         endpoints = Endpoints()
         metrics = MetricsSettings(metrics_port=endpoints.port)
-        with in_background(Service(kafka, sample_store, metrics=metrics, **options).run):
+        with in_background(Service(kafka, models, metrics=metrics, **options).run):
             yield endpoints
 
     return start

@@ -11,11 +11,11 @@ from listing_tagger.streams.kafka.clients import connect, make_consumer, make_pr
 from listing_tagger.streams.kafka.offsets import committed_offsets, end_offsets
 from tests.support.streams import (
     await_records,
-    events,
     fresh_settings,
     listing,
     produce,
     read_committed,
+    tagged_ids,
     wait_until,
 )
 
@@ -23,10 +23,6 @@ from tests.support.streams import (
 def committed(kafka):
     with closing(make_consumer(kafka, kafka.group)) as observer:
         return committed_offsets(observer, kafka.listings_topic, range(kafka.partitions))
-
-
-def tagged_ids(kafka, count):
-    return sorted(int(e["id"]) for e in events(await_records(kafka, kafka.category_topic, count)))
 
 
 def test_a_partition_that_ends_in_a_transaction_marker_shows_no_lag(kafka, worker):
@@ -86,12 +82,17 @@ class Stalling:
 
     def __init__(self, producer, stalled, released):
         self._producer, self._stalled, self._released = producer, stalled, released
+        self._has_events = False
 
     def __getattr__(self, name):
         return getattr(self._producer, name)
 
+    def produce(self, topic, *arguments, **options):
+        self._has_events |= topic.endswith(".category")
+        self._producer.produce(topic, *arguments, **options)
+
     def commit_transaction(self, timeout):
-        if len(self._producer) and not self._stalled.is_set():
+        if self._has_events and not self._stalled.is_set():
             self._producer.flush()
             self._stalled.set()
             self._released.wait(240)

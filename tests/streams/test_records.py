@@ -7,8 +7,9 @@ import pytest
 from confluent_kafka.admin import NewTopic
 from kafka.partitioner import murmur2
 
-from listing_tagger import Listing, Tagger
+from listing_tagger import Listing
 from listing_tagger.serving.decoding import DecodingSettings, Unusable
+from listing_tagger.serving.tagger import Tagger
 from listing_tagger.streams.dead_letters import dead_letter
 from listing_tagger.streams.kafka.clients import connect, make_producer
 from listing_tagger.streams.kafka.scan import scan
@@ -33,16 +34,13 @@ UNUSABLE = {
     "an-array": (b"[1, 2]", "invalid_field"),
     "long-title": (listing("x", "a" * 6_000)["value"], "invalid_field"),
     "deep": (b'{"id": "x", "title": "t", "x": ' + b"[" * 100_000, "too_deep"),
-    "unclosed-tags": (
-        json.dumps({"id": "x", "title": "t", "description": "<p " * 300_000}).encode(),
-        "invalid_field",
-    ),
 }
 ODD_BUT_USABLE = [
     b'{"id": "nul", "title": "steel\\u0000kettle"}',
     b'{"id": "nan", "title": "steel kettle", "price": NaN}',
     b'{"id": "blank", "title": ""}',
     json.dumps({"id": "tags", "title": "kettle", "description": "<a " * 60_000}).encode(),
+    json.dumps({"id": "long", "title": "kettle", "description": "<p " * 300_000}).encode(),
 ]
 
 
@@ -59,11 +57,12 @@ def test_bad_records_become_dead_letters_and_change_no_neighbour(kafka, worker, 
         records.append(listing(title, title, partition=0))
     sent = dict(zip((r.get("key") for r in records), produce(kafka, records), strict=True))
 
-    with worker(kafka):
+    with worker(kafka) as endpoints:
         tagged = await_records(kafka, kafka.category_topic, len(titles) + len(ODD_BUT_USABLE))
+        wait_until(lambda: endpoints.metric("unread_fields_total") == 1)
 
     by_id = {event["id"]: event for event in events(tagged)}
-    assert by_id.keys() == {*titles, "nul", "nan", "blank", "tags"}
+    assert by_id.keys() == {*titles, "nul", "nan", "blank", "tags", "long"}
     for result in tagger.tag([Listing(id=title, title=title) for title in titles]):
         del by_id[result.id]["source"]
         assert by_id[result.id] == json.loads(msgspec.json.encode(result.category))

@@ -10,9 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 
+from confluent_kafka.admin import NewPartitions, NewTopic
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
-from listing_tagger.streams.kafka.topics import ensure_topics
+from listing_tagger.streams.kafka.clients import connect
+from listing_tagger.streams.kafka.topics import describe_topics, ensure_topics
 from listing_tagger.streams.settings import KafkaSettings
 
 TOPIC_SETTINGS = [field.name for field in fields(KafkaSettings) if field.name.endswith("_topic")]
@@ -41,6 +43,30 @@ def wait_until(condition, seconds=180):
         assert time.monotonic() < deadline, f"not true after {seconds} s: {condition}"
         time.sleep(0.05)
     return result
+
+
+def delete_topic(settings, topic):
+    admin = connect(settings)
+    admin.delete_topics([topic])[topic].result()
+    wait_until(lambda: not describe_topics(admin, topic))
+
+
+def create_topic(settings, topic, partitions):
+    admin = connect(settings)
+    admin.create_topics([NewTopic(topic, partitions)])[topic].result()
+    wait_until(lambda: describe_topics(admin, topic))
+
+
+def grow_topic(settings, topic, partitions):
+    admin = connect(settings)
+    admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
+    wait_until(lambda: describe_topics(admin, topic)[topic].partitions == partitions)
+
+
+def forget_group(settings, group):
+    """Leaves Kafka as it is once a stopped group's offsets have expired."""
+    admin = connect(settings)
+    wait_until(lambda: not admin.delete_consumer_groups([group])[group].exception())
 
 
 def listing(listing_id, title="Stainless steel kettle 1.7 L", **sending):
@@ -104,6 +130,12 @@ def await_records(settings, topic, count):
 
 def events(records):
     return [record.value and json.loads(record.value) for record in records]
+
+
+def tagged_ids(settings, count):
+    """The numeric ids of the category events, sorted, once there are at least `count`."""
+    tagged = events(await_records(settings, settings.category_topic, count))
+    return sorted(int(event["id"]) for event in tagged)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ def run(
     *,
     models: Models,
     workers: Workers = 1,
+    model_version: str | None = None,
     title_rules: TitleRulesFile = None,
     kafka: KafkaOptions = LOCAL_KAFKA,
     decoding: Decoding = DEFAULT_DECODING,
@@ -36,10 +37,19 @@ def run(
     ```
     listing-tagger run --models models --bootstrap-servers kafka:9092 --workers 2
     ```
+
+    Parameters
+    ----------
+    model_version
+        Serve this version as a shadow deployment, beside the live one. It needs a --group, a
+        --category-topic and a --quality-topic of its own.
     """
     from listing_tagger.streams.worker.supervisor import stop_on_signals
 
     with stop_on_signals() as stop:
         from listing_tagger.streams.worker.service import Service
 
-        Service(kafka, models, workers, title_rules, decoding, metrics, drift).run(stop)
+        service = Service(
+            kafka, models, workers, title_rules, decoding, metrics, drift, model_version
+        )
+        service.run(stop)

@@ -41,10 +41,14 @@ class LiveModel:
     Read `serving` or `tagger` once a batch, and a swap falls between batches.
     """
 
-    def __init__(self, models: str | Path, title_rules: Path | None = None) -> None:
+    def __init__(
+        self, models: str | Path, title_rules: Path | None = None, version: str | None = None
+    ) -> None:
+        """With `version`, it serves that one and follows nothing."""
+        self._follows = not version
         self.store = ModelStore(models)
         self.title_rules = TitleRules.load(title_rules)
-        self.serving = self._load(self.store.require_live())
+        self.serving = self._load(version or self.store.require_live())
         self.failures = 0
         """How many times the live version could not be found or loaded."""
         self._closed = threading.Event()
@@ -54,7 +58,8 @@ class LiveModel:
         return self.serving.tagger
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._follow, name="live-model", daemon=True).start()
+        if self._follows:
+            threading.Thread(target=self._follow, name="live-model", daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:

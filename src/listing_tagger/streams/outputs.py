@@ -1,6 +1,6 @@
 """Where a worker's records go, and how large one may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.kafka.topics import DEFAULT_MAX_BYTES, ensure_topics, largest_record
@@ -11,15 +11,16 @@ from listing_tagger.streams.settings import KafkaSettings
 class Outputs:
     category: str
     quality: str
-    dead_letter: str
+    dead_letter: str | None
+    """None for a shadow deployment, since the live one records the same dead letters."""
     max_bytes: int = DEFAULT_MAX_BYTES
 
     @property
     def topics(self) -> tuple[str, ...]:
-        return self.category, self.quality, self.dead_letter
+        return tuple(filter(None, (self.category, self.quality, self.dead_letter)))
 
 
-def prepare_outputs(settings: KafkaSettings) -> Outputs:
+def prepare_outputs(settings: KafkaSettings, dead_letters: bool = True) -> Outputs:
     """Creates missing topics."""
     topics = settings.category_topic, settings.quality_topic, settings.dead_letter_topic
     if len({settings.listings_topic, *topics}) <= len(topics):
@@ -27,5 +28,6 @@ def prepare_outputs(settings: KafkaSettings) -> Outputs:
             "The listing, category, quality and dead-letter topics need four different names, "
             f"not {settings.listings_topic}, {', '.join(topics)}."
         )
-    admin = ensure_topics(settings, settings.listings_topic, *topics)
-    return Outputs(*topics, max_bytes=largest_record(settings, admin, *topics))
+    outputs = Outputs(*topics[:2], settings.dead_letter_topic if dead_letters else None)
+    admin = ensure_topics(settings, settings.listings_topic, *outputs.topics)
+    return replace(outputs, max_bytes=largest_record(settings, admin, *outputs.topics))

@@ -37,6 +37,8 @@ class KafkaSettings:
     """What each retraining decided."""
     replay_topic: str = _DefaultName("listings.replay")
     """What each replay job covers."""
+    checkpoint_topic: str = _DefaultName("listings.checkpoints")
+    """Copies of our groups' offsets, which Kafka forgets when a group is stopped for a week."""
     partitions: int = 6
     """Partitions of a listing, category or quality topic that has to be created."""
 

@@ -17,6 +17,11 @@ from listing_tagger.streams.settings import KafkaSettings
 REQUEST_SECONDS = 30.0
 CONNECT_SECONDS = 10.0
 _QUIET_SECONDS = 10.0
+# librdkafka decompresses the whole of a fetch at once, and zstd can shrink repetitive text
+# thousands of times. A broker always sends one whole record batch, however large.
+_FETCH_BYTES = 65_536
+_BATCH_BYTES = 8_000_000
+_RECORDS_AT_ONCE = 128
 
 Client = TypeVar("Client")
 
@@ -28,7 +33,7 @@ _CONSUMER_DEFAULTS: Config = {
     "heartbeat.interval.ms": 1_000,
     # Fetch ahead by a few batches, and fetch again as soon as there is room, not a second later.
     "queued.max.messages.kbytes": 16_384,
-    "fetch.max.bytes": 8_388_608,
+    "fetch.max.bytes": _FETCH_BYTES,
     "fetch.queue.backoff.ms": 10,
 }
 
@@ -97,7 +102,15 @@ def next_messages(consumer: Consumer, limit: int, wait_seconds: float = 0.25) ->
     first = consumer.poll(wait_seconds)
     if first is None:
         return []
-    return [first, *consumer.consume(limit - 1, 0)] if limit > 1 else [first]
+    messages, size = [first], len(first)
+    while len(messages) < limit and size < _BATCH_BYTES:
+        wanted = min(limit - len(messages), _RECORDS_AT_ONCE)
+        more = consumer.consume(wanted, 0)
+        messages += more
+        size += sum(map(len, more))
+        if len(more) < wanted:
+            break
+    return messages
 
 
 def close(client: Consumer | Producer, wait_seconds: float = 0) -> None:
@@ -116,6 +129,9 @@ def _make(
     kind: Callable[[Config], Client], settings: KafkaSettings, role: Role, defaults: Config
 ) -> Client:
     config = client_config(settings, role, defaults)
+    if role == "consumer":
+        # librdkafka refuses a fetch that is smaller than this, which limits only what is written.
+        config["message.max.bytes"] = config["fetch.max.bytes"]
     try:
         return kind(config | {"logger": _librdkafka_log})
     except KafkaException as error:

@@ -1,5 +1,6 @@
 """Tells Kafka errors that pass with time from those that someone has to put right."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,11 @@ from confluent_kafka import KafkaError, KafkaException
 from listing_tagger.errors import UserError
 
 Answer = TypeVar("Answer")
+
+# Longer than an election or a broker's restart, and shorter than the liveness probe's patience.
+GIVE_UP_SECONDS = 180.0
+# Longer than the timeouts of any one attempt.
+_STREAK_GAP_SECONDS = 90.0
 
 _ACLS = "Grant this user the ACLs that docs/clusters.md lists."
 _SIZE = (
@@ -37,6 +43,31 @@ _REMEDIES = {
 def raise_if_lasting(error: KafkaError) -> None:
     if remedy := _REMEDIES.get(error.code()):
         raise UserError(f"Kafka refused: {error.str()}. {remedy}")
+
+
+class FailureStreak:
+    """Failures with no progress between them. No error may be retried for ever."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self._first = self._last = -math.inf
+
+    def end(self) -> None:
+        self.length = 0
+
+    def add(self, error: KafkaError) -> None:
+        """Raises UserError if waiting cannot mend the error, or has not."""
+        raise_if_lasting(error)
+        now = time.monotonic()
+        is_outage = error.code() == KafkaError._ALL_BROKERS_DOWN  # Which is waited out.
+        if is_outage or not self.length or now - self._last > _STREAK_GAP_SECONDS:
+            self.length, self._first = 0, now
+        self.length, self._last = self.length + 1, now
+        if now - self._first > GIVE_UP_SECONDS:
+            raise UserError(
+                f"Nothing could be committed for {now - self._first:.0f} s, even with new Kafka "
+                f"clients: {error.str()}. Check the brokers and the topics, then start again."
+            )
 
 
 def attempts(seconds: float, pause: float = 0.1) -> Iterator[None]:

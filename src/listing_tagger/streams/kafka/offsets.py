@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from confluent_kafka import Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer, IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.kafka.clients import REQUEST_SECONDS, reader
@@ -42,19 +43,36 @@ def offsets_at(settings: KafkaSettings, topic: str, milliseconds: int) -> Offset
     }
 
 
+def written_offsets(admin: AdminClient, topic: str, partitions: int) -> Offsets:
+    """Each partition's end, with open transactions included. It needs no right to read."""
+    asked = {TopicPartition(topic, number): OffsetSpec.latest() for number in range(partitions)}
+
+    def ask() -> Offsets:
+        answers = admin.list_offsets(
+            asked, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=REQUEST_SECONDS
+        )
+        return {at.partition: answer.result().offset for at, answer in answers.items()}
+
+    return retried(ask, REQUEST_SECONDS)
+
+
 def committed_offsets(
     observer: Consumer, topic: str, partitions: Iterable[int], seconds: float = REQUEST_SECONDS
 ) -> Offsets:
-    """Of the group that `observer` names and need not join; negative where it has none.
+    """Of the group that `observer` names and need not join; negative where it has none."""
+    return {at.partition: at.offset for at in committed(observer, topic, partitions, seconds)}
 
-    librdkafka's admin call for this can crash while the group has no coordinator.
-    """
+
+def committed(
+    observer: Consumer, topic: str, partitions: Iterable[int], seconds: float
+) -> list[TopicPartition]:
+    """librdkafka's admin call for this can crash while the group has no coordinator."""
     asked = [TopicPartition(topic, partition) for partition in partitions]
 
-    def ask() -> Offsets:
+    def ask() -> list[TopicPartition]:
         found = observer.committed(asked, seconds)
         if errors := [at.error for at in found if at.error]:
             raise KafkaException(errors[0])
-        return {at.partition: at.offset for at in found}
+        return found
 
     return retried(ask, seconds)

@@ -24,28 +24,23 @@ class _Stuck(KafkaException):
 
 
 class Transactions:
-    """Writes to `topics`, in records of up to `max_bytes`. Call `claim` first, and after errors."""
+    """Writes records of up to `max_bytes`. Call `claim` first, and again after any error."""
 
     def __init__(
-        self,
-        settings: KafkaSettings,
-        topics: Sequence[str],
-        max_bytes: int,
-        stopping: Callable[[], bool] = lambda: False,
+        self, settings: KafkaSettings, max_bytes: int, stopping: Callable[[], bool] = lambda: False
     ) -> None:
         self._settings = settings
-        self._topics = topics
         self._max_bytes = max_bytes
         self._stopping = stopping
         self._producer: Producer | None = None
 
-    def claim(self, transactional_ids: Sequence[str]) -> None:
+    def claim(self, transactional_ids: Sequence[str], topics: Sequence[str]) -> None:
         """Aborts whatever is open under these ids, and from now on writes under the first."""
         self.close()
         first, *others = transactional_ids
         with ThreadPoolExecutor(max_workers=8) as pool:
-            fenced = pool.map(lambda other: close(self._open(other)), others)
-            self._producer = self._open(first)
+            fenced = pool.map(lambda other: close(self._open(other, ())), others)
+            self._producer = self._open(first, topics)
             list(fenced)
 
     def commit(
@@ -62,7 +57,8 @@ class Transactions:
             producer.begin_transaction()
             # Offsets go first. While the last transaction is still closing, this request is tried
             # again after retry.backoff.ms, whereas records would wait a fixed 20 ms.
-            self._call(producer.send_offsets_to_transaction, offsets, membership)
+            if offsets:
+                self._call(producer.send_offsets_to_transaction, offsets, membership)
             started = time.perf_counter()
             send(producer, records)
             producing = time.perf_counter() - started
@@ -79,7 +75,11 @@ class Transactions:
         self._producer = None
 
     def _give_up(self, producer: Producer, failure: KafkaException) -> None:
-        """Aborts if it can. Otherwise the next claim of its id settles the transaction."""
+        """Aborts if it can. Otherwise the next claim of its id settles the transaction.
+
+        No producer is used again after a failure: once Kafka has expired its id, it aborts
+        without complaint and then fails in the same way, for ever.
+        """
         if failure.args[0].txn_requires_abort():
             try:
                 self._call(producer.abort_transaction)
@@ -88,12 +88,13 @@ class Transactions:
         if not isinstance(failure, _Stuck):
             close(producer)
 
-    def _open(self, transactional_id: str) -> Producer:
+    def _open(self, transactional_id: str, topics: Sequence[str]) -> Producer:
         config = {
             "transactional.id": transactional_id,
             "transaction.timeout.ms": TRANSACTION_SECONDS * 1_000,
             "message.max.bytes": max(self._max_bytes, 1_000),
             "batch.size": self._max_bytes,
+            "allow.auto.create.topics": False,
             "retry.backoff.ms": 2,
             # A commit sends at once whatever this is, so it only makes large batches cheaper.
             "linger.ms": 50,
@@ -101,7 +102,7 @@ class Transactions:
         producer = make_producer(self._settings, config)
         try:
             # Without this, librdkafka finds the coordinator and the topics on timers of its own.
-            for topic in self._topics:
+            for topic in topics:
                 producer.list_topics(topic, _CALL_SECONDS)
             self._call(producer.init_transactions)
         except KafkaException as failure:

@@ -1,13 +1,14 @@
 """What a worker reports as it goes."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
 import numpy as np
 
 from listing_tagger.lifecycle.drift import DriftReference, DriftWindow
 from listing_tagger.models.predictions import Predictions
+from listing_tagger.serving.decoding import OPTIONAL_FIELDS
 from listing_tagger.streams.monitoring.alarm import DriftAlarm
 from listing_tagger.streams.monitoring.readings import (
     DEAD_LETTER_REASONS,
@@ -53,6 +54,7 @@ class Monitor:
         stages: StageSeconds,
         dead_letters: Sequence[str] = (),
         tombstones: int = 0,
+        unread_fields: Mapping[str, int] | None = None,
     ) -> None:
         """`timestamps` has each input record's, in Kafka's form, and `dead_letters` reasons."""
         row = self._row
@@ -61,6 +63,8 @@ class Monitor:
         for reason in dead_letters:
             known = reason if reason in DEAD_LETTER_REASONS else "other"
             row["dead_letters"][DEAD_LETTER_REASONS.index(known)] += 1
+        for field, count in (unread_fields or {}).items():
+            row["unread_fields"][OPTIONAL_FIELDS.index(field)] += count
         observe_batch(
             np.array(timestamps, np.int64), time.time(), np.array(stages, float), *self._histograms
         )
@@ -80,6 +84,14 @@ class Monitor:
         self._row["partitions"] = partitions
         if not partitions:
             self._row["lag"] = 0
+
+    def left_group(self) -> None:
+        self._row["joined"] = self._row["partitions"] = self._row["lag"] = 0
+
+    def missing_topic(self, topic: str | None) -> bool:
+        """Names the topic that the worker waits for, and says whether that is news."""
+        before, self._row["missing_topic"] = self._row["missing_topic"], (topic or "").encode()
+        return bool(before != self._row["missing_topic"])
 
     def lag(self, records: int) -> None:
         self._row["lag"] = records

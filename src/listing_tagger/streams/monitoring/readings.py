@@ -13,7 +13,7 @@ import numpy as np
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.lifecycle.drift import SIGNALS
 from listing_tagger.parts import Array
-from listing_tagger.serving.decoding import Reason
+from listing_tagger.serving.decoding import OPTIONAL_FIELDS, Reason
 
 
 class StageSeconds(NamedTuple):
@@ -42,6 +42,7 @@ ROW = np.dtype(
         ("reviews", float),
         ("tombstones", float),
         ("dead_letters", float, len(DEAD_LETTER_REASONS)),
+        ("unread_fields", float, len(OPTIONAL_FIELDS)),
         ("aborted_transactions", float),
         ("offset_resets", float),
         ("model_load_failures", float),
@@ -53,6 +54,7 @@ ROW = np.dtype(
         ("batch_size", _histogram(BATCH_BOUNDS)),
         ("joined", float),
         ("disconnected", float),
+        ("missing_topic", "S256"),
         ("partitions", float),
         ("lag", float),
         ("progressed_at", float),
@@ -82,7 +84,7 @@ class Readings:
         """Its partitions go to others, who report their lag."""
         row = self.rows[worker]
         row["worker_exits"] += 1
-        row["version"] = b""
+        row["version"] = row["missing_topic"] = b""
         for state in ("joined", "disconnected", "partitions", "lag", "drift_measured"):
             row[state] = 0
 

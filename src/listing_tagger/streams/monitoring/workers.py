@@ -9,6 +9,7 @@ from prometheus_client.utils import floatToGoString
 
 from listing_tagger.lifecycle.drift import SIGNALS
 from listing_tagger.parts import Array
+from listing_tagger.serving.decoding import OPTIONAL_FIELDS
 from listing_tagger.streams.monitoring.readings import (
     BATCH_BOUNDS,
     DEAD_LETTER_REASONS,
@@ -57,6 +58,8 @@ class WorkerMetrics:
             "has not joined the group": rows["joined"] == 0,
             "cannot reach Kafka": rows["disconnected"] != 0,
         }
+        for topic in set(rows["missing_topic"]) - {b""}:
+            faults[f"waits for the deleted topic {topic.decode()}"] = rows["missing_topic"] == topic
         return self._stalled(UNREADY_AFTER_SECONDS) + [
             f"worker {worker} {fault}"
             for fault, workers in faults.items()
@@ -78,12 +81,14 @@ def _stalled_seconds(rows: Array) -> Array:
 def _counters(rows: Array) -> Iterator[Metric]:
     for name, meaning in _COUNTERS.items():
         yield CounterMetricFamily(f"listing_tagger_{name}", meaning, rows[name].sum())
-    dead_letters = CounterMetricFamily(
-        "listing_tagger_dead_letters", "Records that could not be used.", labels=["reason"]
-    )
-    for reason, count in zip(DEAD_LETTER_REASONS, rows["dead_letters"].sum(axis=0), strict=True):
-        dead_letters.add_metric([reason], count)
-    yield dead_letters
+    for name, meaning, label, values in (
+        ("dead_letters", "Records that could not be used.", "reason", DEAD_LETTER_REASONS),
+        ("unread_fields", "Optional fields that could not be read.", "field", OPTIONAL_FIELDS),
+    ):
+        counter = CounterMetricFamily(f"listing_tagger_{name}", meaning, labels=[label])
+        for value, count in zip(values, rows[name].sum(axis=0), strict=True):
+            counter.add_metric([value], count)
+        yield counter
 
 
 def _histograms(rows: Array) -> Iterator[Metric]:

@@ -22,7 +22,7 @@ from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.lifecycle.store.spans import Positions, Span, size, without
 from listing_tagger.lifecycle.store.state import SetAside, State
 from listing_tagger.serving.live_model import LiveModel
-from listing_tagger.streams.kafka.failures import raise_if_lasting
+from listing_tagger.streams.kafka.failures import FailureStreak
 from listing_tagger.streams.kafka.topics import ensure_topics, largest_record
 from listing_tagger.streams.monitoring.retrainer import RetrainerMetrics
 from listing_tagger.streams.retraining.child import in_child_process
@@ -85,12 +85,13 @@ class Retrainer:
     def run(self) -> None:
         """Until `stop` is set, which drops a training under way and leaves its trigger."""
         logger.info("Waiting for labels and for triggers on %s", self._kafka.retrain_topic)
+        failures = FailureStreak()
         while not self._stop.is_set():
             try:
-                with closing(Inbox(self._kafka, self._max_bytes)) as inbox:
+                with closing(Inbox(self._kafka, self._max_bytes, failures)) as inbox:
                     self._serve(inbox)
             except KafkaException as error:
-                raise_if_lasting(error.args[0])
+                failures.add(error.args[0])
                 logger.warning("Joining the group again, after: %s", error.args[0].str())
                 self._stop.wait(REJOIN_SECONDS)
 

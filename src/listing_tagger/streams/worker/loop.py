@@ -3,13 +3,14 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from itertools import chain
 from pathlib import Path
 
-from confluent_kafka import KafkaException, Message, TopicPartition
+from confluent_kafka import KafkaException, Message
 
 from listing_tagger.events import Listing
 from listing_tagger.models.predictions import Predictions
@@ -23,8 +24,9 @@ from listing_tagger.serving.decoding import (
 )
 from listing_tagger.serving.tagger import Tagged, Tagger
 from listing_tagger.streams.dead_letters import dead_letter
-from listing_tagger.streams.kafka.failures import raise_if_lasting
+from listing_tagger.streams.kafka.failures import FailureStreak
 from listing_tagger.streams.kafka.records import Record, headers_of, record_size, source_of
+from listing_tagger.streams.kafka.topics import TopicChanged, TopicMissing
 from listing_tagger.streams.kafka.transactions import Transactions
 from listing_tagger.streams.monitoring.readings import StageSeconds
 from listing_tagger.streams.outputs import Outputs
@@ -36,7 +38,10 @@ logger = logging.getLogger(__name__)
 # What an input record holds. None is a tombstone.
 Content = Listing | Unusable | None
 
+# The model's working memory is up to about 60 bytes for each byte of input, after normalising.
+_MAX_PART_BYTES = 4_000_000
 _PAUSE_SECONDS = 0.5
+_FAILURES_PER_CLIENT = 3
 _HARMLESS = Listing(id="1", title="Steel kettle")
 
 
@@ -54,6 +59,8 @@ class WorkerSettings:
 class State(IntEnum):
     """A worker goes down this list. A rebalance or a failure sends it back up."""
 
+    CONNECTING = auto()
+    """It makes new Kafka clients. It stays here while one of its topics is missing."""
     JOINING = auto()
     """It holds no partition: it waits for its group, or it is a spare."""
     CLAIMING = auto()
@@ -79,10 +86,9 @@ class TaggingLoop:
         self._current_tagger = current_tagger
         self._outputs = outputs
         self._stop = stop
-        self._transactions = Transactions(
-            intake.settings, outputs.topics, outputs.max_bytes, stop.is_set
-        )
-        self._state = State.JOINING
+        self._transactions = Transactions(intake.settings, outputs.max_bytes, stop.is_set)
+        self._failures = FailureStreak()
+        self._state = State.CONNECTING
         self._assignment: Assignment | None = None
 
     def run(self) -> None:
@@ -98,19 +104,28 @@ class TaggingLoop:
             self._transactions.close(wait_seconds=2)
 
     def _step(self) -> None:
-        batch, tagger = self._intake.poll(), self._current_tagger()
+        tagger = self._current_tagger()
+        if self._state is State.CONNECTING:
+            self._transactions.close()
+            self._intake.connect(self._outputs)
+            self._monitor.missing_topic(None)
+            self._state = State.JOINING
+        batch = self._intake.poll()
         assignment = self._intake.assignment
         if assignment is not self._assignment:
             self._assignment = assignment
             self._state = State.CLAIMING if assignment else State.JOINING
         if assignment and self._state is State.CLAIMING:
-            self._transactions.claim(assignment.transactional_ids)
+            self._transactions.claim(assignment.transactional_ids, self._intake.written_topics)
             self._state = State.REWINDING
         if assignment and self._state is State.REWINDING:
             self._intake.rewind(assignment.partitions)
             self._state = State.TAGGING
-        elif assignment and batch.offsets:
+            return  # The batch was read from where the worker stood before.
+        if assignment and batch.offsets:
             self._tag_and_commit(batch, tagger, assignment)
+        if batch.messages or self._intake.is_caught_up:
+            self._failures.end()
         self._monitor.lag(self._intake.lag())
         if not batch.messages:
             self._monitor.idle()
@@ -119,8 +134,8 @@ class TaggingLoop:
         messages = batch.messages
         parts = answer(messages, self._decoder, tagger, self._outputs) if messages else []
         started = time.perf_counter()
-        records = chain.from_iterable(part.records for part in parts)
-        offsets = [TopicPartition(self._intake.topic, *at) for at in batch.offsets.items()]
+        offsets, checkpoints = self._intake.checkpoint(batch.offsets)
+        records = chain(checkpoints, *(part.records for part in parts))
         try:
             producing = self._transactions.commit(records, offsets, assignment.membership)
         except KafkaException:
@@ -136,18 +151,33 @@ class TaggingLoop:
                 StageSeconds(part.decode_seconds, part.tag_seconds, producing, committing),
                 part.dead_letter_reasons,
                 part.tombstones,
+                part.unread_fields,
             )
 
     def _start_over(self, error: KafkaException | RegistryUnavailable) -> None:
-        reason = str(error)
-        if isinstance(error, KafkaException):
-            raise_if_lasting(error.args[0])
-            reason = error.args[0].str()
-        logger.warning("Going back to the last commit. %s", reason)
         self._state = min(self._state, State.REWINDING)
-        if not self._intake.connected:
-            self._monitor.idle()  # Restarting a worker would not bring the brokers back.
+        if isinstance(error, RegistryUnavailable):
+            logger.warning("Going back to the last commit. %s", error)
+        else:
+            self._count_failure(error)
         self._stop.wait(_PAUSE_SECONDS)
+
+    def _count_failure(self, error: KafkaException) -> None:
+        """Replaces the clients when failures go on, and ends the worker when that does not help."""
+        cause = error.args[0]
+        self._failures.add(cause)
+        is_repeated = self._failures.length % _FAILURES_PER_CLIENT == 0
+        if is_repeated or cause.fatal() or isinstance(error, TopicChanged):
+            self._state = State.CONNECTING
+        if isinstance(error, TopicMissing):
+            if self._monitor.missing_topic(error.topic):
+                logger.error("%s. Waiting for it to be created again", cause.str())
+        else:
+            logger.warning("Going back to the last commit. %s", cause.str())
+        if not self._intake.connected:
+            # Neither new clients nor a new worker would bring the brokers back.
+            self._failures.end()
+            self._monitor.idle()
 
 
 @dataclass
@@ -157,6 +187,7 @@ class Answers:
     predictions: Predictions | None = None
     dead_letter_reasons: list[str] = field(default_factory=list)
     tombstones: int = 0
+    unread_fields: Counter[str] = field(default_factory=Counter)
     decode_seconds: float = 0.0
     tag_seconds: float = 0.0
 
@@ -164,23 +195,33 @@ class Answers:
 def answer(
     messages: list[Message], decoder: Decoder[Listing], tagger: Tagger, outputs: Outputs
 ) -> list[Answers]:
-    """One part, unless the tagger fails: then the batch is halved until the cause stands alone."""
+    """One part, unless the batch is large or the tagger fails on it: then it is halved."""
+
+    def in_halves() -> list[Answers]:
+        halves = messages[: len(messages) // 2], messages[len(messages) // 2 :]
+        return [part for half in halves for part in answer(half, decoder, tagger, outputs)]
+
+    if len(messages) > 1 and sum(map(len, messages)) > _MAX_PART_BYTES:
+        return in_halves()
     started = time.perf_counter()
-    contents = [content_of(message, decoder) for message in messages]
+    try:
+        contents = [content_of(message, decoder) for message in messages]
+    finally:
+        unread_fields = decoder.take_unread()
     decoded = time.perf_counter()
     try:
         tagged = _tag(messages, contents, tagger)
     except Exception as error:
         # If this fails too, no listing is to blame, and none may become a dead letter.
         tagger.tag_as_json([_HARMLESS])
-        if half := len(messages) // 2:
-            halves = messages[:half], messages[half:]
-            return [part for some in halves for part in answer(some, decoder, tagger, outputs)]
+        if len(messages) > 1:
+            return in_halves()
         logger.exception("Could not tag %s", source_of(messages[0]))
         tagged, contents = None, [Unusable(Reason.TAGGING_FAILED, repr(error))]
     answers = Answers(
         messages,
         predictions=tagged.predictions if tagged else None,
+        unread_fields=unread_fields,
         decode_seconds=decoded - started,
         tag_seconds=time.perf_counter() - decoded,
     )
@@ -231,5 +272,6 @@ def _add_records(
                 continue
             detail = f"its event would have {size:,} bytes; the limit is {outputs.max_bytes:,}"
             content = Unusable(Reason.TOO_LARGE, detail)
-        add(dead_letter(outputs.dead_letter, message, content, outputs.max_bytes))
+        if outputs.dead_letter:
+            add(dead_letter(outputs.dead_letter, message, content, outputs.max_bytes))
         answers.dead_letter_reasons.append(content.reason)

@@ -20,7 +20,7 @@ from listing_tagger.streams.monitoring.settings import DriftSettings, MetricsSet
 from listing_tagger.streams.monitoring.workers import WorkerMetrics
 from listing_tagger.streams.outputs import Outputs, prepare_outputs
 from listing_tagger.streams.retraining.triggers import Trigger, trigger_record
-from listing_tagger.streams.worker.intake import Intake
+from listing_tagger.streams.worker.live import LiveIntake, check_shadow
 from listing_tagger.streams.worker.loop import TaggingLoop, WorkerSettings
 from listing_tagger.streams.worker.supervisor import supervise
 
@@ -31,13 +31,18 @@ _TRIGGER_SECONDS = 5
 class Service(WorkerSettings):
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
     drift: DriftSettings = field(default_factory=DriftSettings)
+    model_version: str | None = None
+    """Makes this a shadow deployment, which serves that version and leaves the live one alone."""
 
     def run(self, stop: threading.Event) -> None:
         """Returns once `stop` is set and every worker has finished its batch."""
-        ModelStore(self.models).require_live()
+        store = ModelStore(self.models)
+        store.manifest(self.model_version) if self.model_version else store.require_live()
         with explained():
-            outputs = prepare_outputs(self.kafka)
-            if self.drift.retrain_on_drift:
+            outputs = prepare_outputs(self.kafka, dead_letters=not self.model_version)
+            if self.model_version:
+                check_shadow(self.kafka, outputs)
+            elif self.drift.retrain_on_drift:
                 ensure_topics(self.kafka, self.kafka.retrain_topic)
         readings = Readings(self.workers)
         with serve_metrics(WorkerMetrics(readings), self.metrics):
@@ -48,8 +53,11 @@ class Service(WorkerSettings):
         self, outputs: Outputs, readings: Readings, number: int, stop: threading.Event
     ) -> None:
         decoder = Decoder(Listing, self.decoding)
-        monitor = Monitor(readings, number, self.drift, self._ask_for_retraining)
-        with LiveModel(self.models, self.title_rules) as live:
+        shadow = bool(self.model_version)
+        monitor = Monitor(
+            readings, number, self.drift, None if shadow else self._ask_for_retraining
+        )
+        with LiveModel(self.models, self.title_rules, self.model_version) as live:
 
             def current_tagger() -> Tagger:
                 tagger, manifest, drift_reference = live.serving
@@ -57,7 +65,8 @@ class Service(WorkerSettings):
                 monitor.load_failures(live.failures)
                 return tagger
 
-            TaggingLoop(Intake(self.kafka, monitor), decoder, current_tagger, outputs, stop).run()
+            intake = LiveIntake(self.kafka, monitor, shadow)
+            TaggingLoop(intake, decoder, current_tagger, outputs, stop).run()
 
     def _ask_for_retraining(self, detail: str) -> None:
         producer = make_producer(self.kafka)
