@@ -2,7 +2,7 @@
 
     python -m benchmarks.quality_serving DATA_DIR
 
-Prints what scores and advice cost beside the baseline, and how far cleaning a title moves them.
+Prints what the scores cost beside the baseline, and how far cleaning a title moves them.
 """
 
 import argparse
@@ -18,8 +18,6 @@ from msgspec.structs import replace
 
 from benchmarks.quality import read_labels
 from benchmarks.quality_baseline import QualityBaseline
-from listing_tagger.advice.messages import advise
-from listing_tagger.advice.rules import TitleRules
 from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.text import normalise
@@ -49,11 +47,9 @@ def print_costs(model: Model, baseline: QualityBaseline, rows: list[Label], size
     count = min(len(rows) // size, 500)
     batches = [rows[start : start + size] for start in range(0, count * size, size)]
     categories = [model.category.predict(Batch(batch)) for batch in batches]
-    rules = TitleRules()
     # A new Batch each time, so that tokenizing is counted.
     steps = {
         "scores": lambda n: model.quality.predict(Batch(batches[n]), categories[n]),
-        "advice": lambda n: advise(Batch(batches[n]), model.quality.lexicon, rules),
         "baseline": lambda n: baseline.predict([row.title for row in batches[n]]),
     }
     for name, work in steps.items():

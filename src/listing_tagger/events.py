@@ -125,6 +125,8 @@ class QualityEvent(Struct, omit_defaults=True, gc=False):
     suggested_title: str | None
     model_version: str
     source: Source | None = None
+    suggested_clarity: float | None = None
+    suggested_conciseness: float | None = None
 
 
 class Result(Struct, gc=False):

@@ -9,13 +9,13 @@ from listing_tagger import Listing
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.text import tokenize
 from listing_tagger.featurizers.title import glossary, meaning, repetition
-from listing_tagger.featurizers.title.glossary import Glossary
+from listing_tagger.featurizers.title.glossary import Glossary, list_lines
 from listing_tagger.featurizers.title.lexicon_training import learn_lexicon
 from listing_tagger.featurizers.title.prices import Prices
 
 CATALOGUE = tokenize(["harmonica"] * 10 + ["harmonxica"])
 LEXICON = learn_lexicon(CATALOGUE, ["Kazoos & Slide Whistles", "Living"], {})
-GLOSSARY = Glossary.of({})
+GLOSSARY = Glossary.of(list_lines({}))
 
 
 def words_of(*titles):
@@ -61,7 +61,7 @@ def test_the_longest_listed_phrase_wins_and_stays_within_its_title():
 
 
 def test_a_users_synonyms_extend_the_built_in_ones():
-    extended = Glossary.of({"synonyms": ["divan, sofa"], "colours": ["", "Ecru"]})
+    extended = Glossary.of(list_lines({"synonyms": ["divan, sofa"], "colours": ["", "Ecru"]}))
     marks = extended.mark(tokenize(["divans couch ecru"]))
     assert marks.senses[0] == marks.senses[1] >= 0
     assert marks.kinds[2] == glossary.COLOUR

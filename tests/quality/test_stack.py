@@ -6,8 +6,6 @@ from msgspec.structs import replace
 from sklearn.metrics import roc_auc_score
 
 from listing_tagger import Listing, parts
-from listing_tagger.advice.messages import advise
-from listing_tagger.advice.rules import TitleRules
 from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.errors import UserError
 from listing_tagger.featurizers.batch import Batch
@@ -127,12 +125,11 @@ def test_one_target_is_learned_without_the_other_and_ungraded_rows_are_scored(fi
 @pytest.mark.parametrize(
     "rows", [ROWS[:30], [replace(row, clarity=1, conciseness=1) for row in ROWS]]
 )
-def test_too_few_grades_give_advice_and_a_warning_but_no_scores(fit, score, caplog, rows):
+def test_too_few_grades_give_a_warning_but_no_scores(fit, score, caplog, rows):
     model, *held_out = fit(rows)
     assert np.isnan(held_out).all()
     assert np.isnan(score(model, UNSEEN)).all()
     assert "The clarity score will be null" in caplog.text
-    assert advise(Batch([Listing("1", "Mug Mug")]), model.lexicon, TitleRules())[1] == ["Mug"]
 
 
 def test_a_model_of_cleaned_titles_is_blind_to_case_and_punctuation(fit, score):

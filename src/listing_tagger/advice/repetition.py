@@ -1,152 +1,222 @@
-"""Finds repeated words and piles of synonyms."""
+"""Finds repeated words and piles of synonyms, and the words behind a low score."""
+
+from typing import Any
 
 import numpy as np
 
 from listing_tagger.advice.findings import (
-    CUT,
-    KEEP,
-    ORDINARY,
+    ALIKE,
+    DETAILS,
+    FILLING,
+    PRODUCTS,
     REPEATED,
+    SAID_AGAIN,
     SYNONYMS,
-    Findings,
+    UNCLEAR,
+    WORDY,
     note,
 )
-from listing_tagger.advice.layout import (
-    BLANK,
-    OTHER_MARK,
-    Layout,
-)
+from listing_tagger.advice.lists import FILLER
+from listing_tagger.advice.reading import GLUED, SPACED, Reading
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.title.glossary import (
-    ACRONYM,
-    ADJECTIVE,
     BRAND,
-    BUNDLE,
     COLOUR,
     FUNCTION_WORD,
     GENDER,
-    MATERIAL,
     NOUN,
+    PROMOTION,
     UNIT,
 )
-from listing_tagger.featurizers.title.words import Words
-from listing_tagger.featurizers.vocabulary import first_slot
+from listing_tagger.featurizers.title.usage import LOWERS_CLARITY, LOWERS_CONCISENESS
 from listing_tagger.parts import Array
 
-_ATTRIBUTE = ADJECTIVE | COLOUR | MATERIAL | GENDER | ACRONYM
+_KANA, _HAN, _HANGUL = 0x3040, 0x3400, 0xAC00
+_ROOT = 4
 
 
 @compiled
 def find_repetition(
-    found: Findings,
-    words: Words,
-    layout: Layout,
-    repeats: Array,
-    restatements: Array,
-    max_repeats: int,
-    max_synonyms: int,
+    found: Array, table: Array, rows: Array, max_repeats: int, max_synonyms: int
 ) -> None:
-    begins, ends, gaps, _ = layout
-    stems, senses = words.stems, words.senses
-    for title in range(len(words.rows) - 1):
-        end = words.rows[title + 1]
-        # A bit for each stem and sense that comes again, so that most words need no search.
-        recurring = 0
-        for word in range(words.rows[title], end):
-            recurring |= _bits(stems[word], senses[word]) * (restatements[word] > 0)
-        for word in range(words.rows[title], end if recurring else 0):
-            if repeats[word] > 0 or not _bits(stems[word], senses[word]) & recurring:
+    for title in range(len(rows) - 1):
+        words = table[rows[title] : rows[title + 1]]
+        has_repeats, listed_nouns = False, 0
+        for word in words:
+            has_repeats |= word.repeats > 0
+            listed_nouns += word.sense >= 0 and word.kinds & NOUN > 0
+        if has_repeats:
+            _note_repeats(found, title, words, REPEATED, max_repeats)
+        for first in range(len(words) if listed_nouns > max_synonyms else 0):
+            sense, mentions, is_first = words[first].sense, 0, True
+            if sense >= 0 and words[first].kinds & NOUN:
+                for at in range(len(words)):
+                    is_first &= at >= first or words[at].sense != sense
+                    mentions += words[at].sense == sense and words[at].repeats == 0
+            for at in range(first, len(words) if is_first and mentions > max_synonyms else 0):
+                if words[at].sense == sense and words[at].repeats == 0:
+                    note(found, title, SYNONYMS, first, words[at].begin, _phrase_end(words, at))
+
+
+@compiled
+def find_evidence(
+    found: Array, reading: Reading, is_wordy: Array, is_unclear: Array, implies: Array
+) -> None:
+    """Names the words that the scores' features count against a title."""
+    table, rows, points = reading.words, reading.rows, reading.text.points
+    marks = np.zeros(len(table), np.int64)
+    for title in np.flatnonzero(is_wordy | is_unclear):
+        words, marked = table[rows[title] : rows[title + 1]], marks[rows[title] : rows[title + 1]]
+        _mark_alike(words, marked, points, implies)
+        products = unrelated = 0
+        for at in range(len(words)):
+            products += _is_product(words[at])
+            unrelated += _is_product(words[at]) and not marked[at]
+        for fault in (WORDY, UNCLEAR):
+            if not (is_wordy[title] if fault == WORDY else is_unclear[title]):
                 continue
-            mentions = synonyms = 0
-            for other in range(word, end):
-                mentions += stems[other] == stems[word]
-                synonyms += (senses[other] == senses[word]) & (repeats[other] == 0)
-            if mentions > 1 and _is_overused(words, gaps, word, end, max_repeats):
-                _note_mentions(found, words, layout, title, word)
-            opens_a_sense = senses[word] >= 0 and restatements[word] == 0
-            if opens_a_sense and synonyms > max_synonyms and words.kinds[word] & NOUN:
-                for other in range(word, end):
-                    if senses[other] == senses[word] and repeats[other] == 0:
-                        note(found, (title, SYNONYMS, begins[other], ends[other], word, KEEP))
+            before = found[0, 0]
+            if fault == WORDY:
+                _note_repeats(found, title, words, fault, 1)
+            is_piled = products > 1 if fault == UNCLEAR else unrelated > 2 and not is_unclear[title]
+            listed = FILLER | PROMOTION if fault == WORDY else 0
+            learned = LOWERS_CONCISENESS if fault == WORDY else LOWERS_CLARITY
+            for at in range(len(words)):
+                word, end = words[at], _phrase_end(words, at)
+                if word.span and marked[at] and fault == WORDY:
+                    note(found, title, fault, ALIKE, word.begin, end)
+                elif _is_product(word) and is_piled:
+                    note(found, title, fault, PRODUCTS, word.begin, end)
+                elif _is_detail(word) and (word.kinds & listed or word.traits & learned):
+                    note(found, title, fault, FILLING, word.begin, end)
+            if found[0, 0] == before:
+                _note_details(found, title, words, fault)
 
 
 @compiled
-def _bits(stem: np.uint64, sense: int) -> int:
-    return 1 << first_slot(stem, 32) | (sense >= 0) << (32 + sense % 31)
+def _mark_alike(words: Array, marked: Array, points: Array, implies: Array) -> None:
+    for at in range(len(words)):
+        word = words[at]
+        is_listed = word.sense >= 0 or word.product >= 0
+        for earlier in range(0 if word.repeats else at):
+            other = words[earlier]
+            is_alike = is_listed and _are_alike(other, word, implies)
+            if other.initial == word.initial and not is_alike:
+                is_alike = _share_a_root(other, word, points)
+            if is_alike and other.repeats == 0:
+                marked[at] = marked[earlier] = 1
 
 
 @compiled
-def _is_overused(words: Words, gaps: Array, word: int, end: int, max_repeats: int) -> bool:
-    mentions, latest, stutters = 0, -2, False
-    for other in range(word, end):
-        if words.stems[other] == words.stems[word] and _is_countable(words, other):
-            # "Mouse Mouse" is a slip, but "Pom Pom" is a name, as is "'Pen Pen'" in quotes.
-            if latest == other - 1 and gaps[other] == gaps[latest] == BLANK:
-                stutters |= words.kinds[other] & NOUN > 0
-            mentions, latest = mentions + 1, other
-    return stutters or mentions > max_repeats
+def _note_details(found: Array, title: int, words: Array, fault: int) -> None:
+    """With no other evidence, it is the number of describing words that counts."""
+    before = found[0, 0]
+    for at in range(1, len(words)):
+        if _is_detail(words[at]) and not words[at].is_unspaced:
+            note(found, title, fault, DETAILS, words[at].begin, _phrase_end(words, at))
+    if found[0, 0] == before and len(words):
+        note(found, title, fault, DETAILS, words[0].begin, words[-1].end)
 
 
 @compiled
-def _note_mentions(found: Findings, words: Words, layout: Layout, title: int, word: int) -> None:
-    first, end, earlier = words.rows[title], words.rows[title + 1], -1
-    for other in range(word, end):
-        if words.stems[other] == words.stems[word] and _is_countable(words, other):
-            is_spare = earlier >= 0 and _is_spare(words, layout.gaps, other, earlier, first, end)
-            edit = CUT if is_spare else KEEP
-            note(found, (title, REPEATED, layout.begins[other], layout.ends[other], word, edit))
-            earlier = other
+def _is_stutter(words: Array, at: int) -> bool:
+    """Whether a product's name is typed twice by a slip, unlike "Pom Pom" or "'Pen Pen'"."""
+    word, before = words[at], words[max(at - 1, 0)]
+    is_twice = at > 0 and word.written == before.written and word.span == before.span == 1
+    return is_twice and word.kinds & NOUN > 0 and word.left == before.left == SPACED
 
 
 @compiled
-def _length(words: Words, word: int) -> int:
-    return words.starts[word + 1] - words.starts[word]
+def _note_repeats(found: Array, title: int, words: Array, fault: int, most: int) -> None:
+    """For REPEATED, notes every mention of a word that comes too often; for WORDY, the first."""
+    first = 0
+    while first < len(words):
+        length, mentions, stutters = 1, 0, False
+        if words[first].repeats == 0 and words[first].is_unspaced:
+            length, mentions = _repeated_run(words, first, most)
+        elif words[first].repeats == 0 and _is_countable(words[first]):
+            for at in range(first, len(words)):
+                if words[at].stem == words[first].stem and _is_countable(words[at]):
+                    mentions += 1
+                    stutters |= at > first and _is_stutter(words, at)
+        if fault == WORDY and mentions > most:
+            note(found, title, fault, SAID_AGAIN, words[first].begin, words[first + length - 1].end)
+        elif stutters or mentions > most:
+            for at in range(first, len(words)):
+                if _runs_match(words, first, at, length) and _is_countable(words[at]):
+                    note(found, title, fault, first, words[at].begin, words[at + length - 1].end)
+        first += length
 
 
 @compiled
-def _is_countable(words: Words, word: int) -> bool:
+def _repeated_run(words: Array, first: int, most: int) -> tuple[int, int]:
+    """The longest run of character pairs from `first` that comes too often, and how often."""
+    length = mentions = 0
+    while first + length < len(words) and words[first + length].is_unspaced:
+        count, at = 0, first
+        while at < len(words) and (length == 0 or words[first + length].left == GLUED):
+            is_match = _runs_match(words, first, at, length + 1)
+            count, at = count + is_match, at + 1 + is_match * length
+        if count <= most:
+            break
+        length, mentions = length + 1, count
+    # Two ideographs make a word, but the letters of kana or Thai often recur by chance.
+    initial = words[first].initial
+    shortest = 1 if initial >= _HAN else 2 if initial >= _KANA else 3
+    return (length, mentions) if length >= shortest and words[first].letters > 1 else (1, 0)
+
+
+@compiled
+def _runs_match(words: Array, first: int, other: int, length: int) -> bool:
+    matched, most = 0, min(length, len(words) - other)
+    while matched < most and words[first + matched].stem == words[other + matched].stem:
+        matched += 1
+    return matched == length
+
+
+@compiled
+def _is_countable(word: Any) -> bool:
     """Numbers, units, small words and the parts of a name may recur as often as they need."""
-    if words.digits[word] or _length(words, word) < 3:
+    if word.digits or word.letters < (2 if word.is_unspaced or word.initial >= _HANGUL else 3):
         return False
-    in_a_name = words.kinds[word] & BRAND and words.lengths[word] != 1
-    return not (in_a_name or words.kinds[word] & (FUNCTION_WORD | UNIT))
+    in_a_name = word.kinds & BRAND and (word.span != 1 or word.kinds != BRAND)
+    return not (in_a_name or word.kinds & (FUNCTION_WORD | UNIT))
 
 
 @compiled
-def _is_spare(words: Words, gaps: Array, word: int, earlier: int, first: int, end: int) -> bool:
-    """Whether a title means the same without this further mention of an earlier word."""
-    kinds, digits = words.kinds, words.digits
-    is_last = word + 1 == end
-    if gaps[word] != BLANK or not (is_last or gaps[word + 1] & BLANK):
-        return False
-    if digits[word - 1] or (not is_last and digits[word + 1]):
-        return False
-    if words.lengths[word] > 1 or not kinds[word] & ORDINARY or kinds[word] & BRAND:
-        return False
-    # Of "Mic Microphone" or "Speakr Speaker", the second is the one to keep.
-    extra_letters = _length(words, word) - _length(words, earlier)
-    if words.repairs[earlier] >= 0 or extra_letters > 2:
-        return False
-    if earlier == word - 1:
-        return gaps[earlier] == BLANK
-    # "Leather" still describes the product once its noun is gone, but "Work" does not, and
-    # a "Steamer Basket" is not a "Basket".
-    if is_last or gaps[word + 1] != BLANK:
-        is_covered = word - earlier == 2
-    else:
-        is_covered = _stands_alone(words, word + 1, word)
-    if not (kinds[word] & NOUN and is_covered and _stands_alone(words, word - 1, word)):
-        return False
-    # In another clause, or in a set, it may be another product: "Table with Glass Table".
-    for other in range(first, end):
-        parts_clauses = kinds[other] & FUNCTION_WORD or gaps[other] & OTHER_MARK
-        if kinds[other] & BUNDLE or (earlier < other <= word and parts_clauses):
-            return False
-    return True
+def _is_product(word: Any) -> bool:
+    return word.kinds & NOUN > 0 and word.span > 0 and word.repeats == 0
 
 
 @compiled
-def _stands_alone(words: Words, neighbour: int, noun: int) -> bool:
-    is_synonym = words.senses[noun] >= 0 and words.senses[neighbour] == words.senses[noun]
-    is_same = words.stems[neighbour] == words.stems[noun]
-    return is_same or is_synonym or words.kinds[neighbour] & _ATTRIBUTE > 0
+def _is_detail(word: Any) -> bool:
+    is_needed = word.kinds & (NOUN | BRAND | COLOUR | GENDER) > 0 or word.digits > 0
+    is_small = word.kinds & (FUNCTION_WORD | UNIT) > 0
+    return word.span > 0 and word.repeats == 0 and not (is_needed or is_small)
+
+
+@compiled
+def _are_alike(one: Any, other: Any, implies: Array) -> bool:
+    if one.sense >= 0 and one.sense == other.sense:
+        return True
+    are_products = one.product >= 0 and other.product >= 0
+    return (
+        are_products and implies[one.product, other.product] | implies[other.product, one.product]
+    )
+
+
+@compiled
+def _share_a_root(one: Any, other: Any, points: Array) -> bool:
+    """As "Curling" and "Curler" do, in any language: most of the shorter word opens both."""
+    shared, most = 0, min(one.end - one.begin, other.end - other.begin)
+    while (
+        shared < most and points[one.begin + shared] | 0x20 == points[other.begin + shared] | 0x20
+    ):
+        shared += 1
+    are_words = one.digits == other.digits == one.repeats == 0
+    return are_words and shared >= _ROOT and 3 * shared >= 2 * most
+
+
+@compiled
+def _phrase_end(words: Array, first: int) -> int:
+    return words[first + max(words[first].span, 1) - 1].end

@@ -1,16 +1,19 @@
 """A marketplace's rules for titles."""
 
 import tomllib
+import unicodedata
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 import numpy as np
 
+from listing_tagger.advice.lists import Lists, join_lists
 from listing_tagger.errors import UserError
+from listing_tagger.events import Issue
 from listing_tagger.featurizers.text import character_tables
-from listing_tagger.featurizers.title.glossary import Glossary, WordLists
+from listing_tagger.featurizers.title.glossary import PROMOTION, Glossary, WordLists
 from listing_tagger.parts import Array
 
 IssueCode = Literal[
@@ -21,10 +24,17 @@ IssueCode = Literal[
     "promotional_phrase",
     "capitals",
     "banned_symbol",
+    "banned_word",
+    "wordy",
+    "unclear",
+    "markup",
+    "contact_details",
+    "missing_attribute",
     "too_long",
     "too_short",
 ]
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 LOST_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 # Shapes, ornaments and emoji, but for the signs of sex and of music, which state facts.
@@ -42,9 +52,13 @@ class TitleRules(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     max_length: Count = 150
     max_repeats: Count = 2
     max_synonyms: Count = 2
-    max_capitals: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.7
+    max_capitals: Share = 0.7
+    min_conciseness: Share = 0.5
+    min_clarity: Share = 0.7
     banned_symbols: str = "!?^¬¦" + LOST_CHARACTER
     ban_emoji: bool = True
+    banned_words: list[str] = []
+    filler_words: list[str] = []
     ignore: frozenset[IssueCode] = frozenset()
     words: WordLists = {}
 
@@ -69,9 +83,34 @@ class TitleRules(msgspec.Struct, forbid_unknown_fields=True, dict=True):
                 f"any of: {', '.join(cls.__struct_fields__)}."
             ) from error
 
+    def length_issues(self, title: str) -> list[Issue]:
+        """For a title whose number of characters is outside the limits."""
+        if len(title) > self.max_length:
+            code, limit = "too_long", f"the limit is {self.max_length:,}"
+        # A Chinese, Japanese or Korean character says at least as much as two letters.
+        elif (
+            sum(1 + (unicodedata.east_asian_width(c) == "W" and c.isalpha()) for c in title)
+            < self.min_length
+        ):
+            code, limit = "too_short", f"the least is {self.min_length:,}"
+        else:
+            return []
+        message = f"The title's length is {len(title):,}; {limit} characters"
+        return [] if code in self.ignore else [Issue(code, message)]
+
     @cached_property
-    def glossary(self) -> Glossary:
-        return Glossary.of(self.words)
+    def lists(self) -> Lists:
+        return join_lists(self.words, self.filler_words)
+
+    @cached_property
+    def banned(self) -> Glossary:
+        """Apart from the other lists, so that no longer phrase of theirs can hide a banned word."""
+        return Glossary.of([(PROMOTION, self.banned_words)])
+
+    @cached_property
+    def is_ignored(self) -> Array:
+        """By the code's place in `IssueCode`."""
+        return np.array([code in self.ignore for code in get_args(IssueCode)])
 
     @cached_property
     def is_banned(self) -> Array:

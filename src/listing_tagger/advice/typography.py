@@ -1,28 +1,15 @@
-"""Finds shouting and banned symbols."""
+"""Finds shouting and banned symbols, and mends them where that is safe."""
+
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from listing_tagger.advice.findings import (
-    CAPITALISE,
-    CAPITALS,
-    CUT,
-    KEEP,
-    LOWER,
-    ORDINARY,
-    SYMBOL,
-    Findings,
-    note,
-)
-from listing_tagger.advice.layout import (
-    BLANK,
-    MARKUP_OPENERS,
-    Layout,
-    kind_at,
-    past_markup,
-)
-from listing_tagger.advice.rules import LOST_CHARACTER, PICTOGRAPHS
+from listing_tagger.advice.findings import CAPITALS, SYMBOL, note
+from listing_tagger.advice.lists import DEPENDENT
+from listing_tagger.advice.mending import erase
+from listing_tagger.advice.reading import JOINED, ORNAMENTS, kind_at
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.featurizers.text import DIGIT, IGNORED, Characters
+from listing_tagger.featurizers.text import DIGIT, IGNORED, LETTER, Characters
 from listing_tagger.featurizers.title.glossary import (
     ACRONYM,
     BRAND,
@@ -30,103 +17,116 @@ from listing_tagger.featurizers.title.glossary import (
     PROMOTION,
     UNIT,
 )
-from listing_tagger.featurizers.title.words import Words
 from listing_tagger.parts import Array
 
-_IS_VOWEL = np.isin(np.arange(128), [*b"aeiouy", 127])  # 127 stands for every other script.
-_BANG, _LOST, _FIRST_PICTOGRAPH = ord("!"), ord(LOST_CHARACTER), PICTOGRAPHS[0][0]
+_IS_VOWEL = np.isin(np.arange(128), [*b"AEIOUY", 127])  # 127 stands for every other script.
+_BANG, _CARET = b"!^"
+_DECORATIONS = np.array(list(map(ord, "!" + ORNAMENTS)), np.uint32)
 
 
 @compiled
-def find_capitals(found: Findings, words: Words, layout: Layout, max_share: float) -> None:
-    for title in range(len(words.rows) - 1):
-        first, end = words.rows[title], words.rows[title + 1]
-        capitals = letters = 0
-        for word in range(first, end):
-            if words.digits[word] == 0:
-                capitals += layout.capitals[word]
-                letters += words.starts[word + 1] - words.starts[word]
-        if capitals <= max_share * letters:
-            continue
-        before, is_ordinary = found.size[0], False
-        for word in range(first, end):
-            if _is_shouted(words, layout, word, first, end):
-                is_ordinary |= words.kinds[word] & ORDINARY > 0
-                edit = LOWER if word > first and words.kinds[word] & FUNCTION_WORD else CAPITALISE
-                note(found, (title, CAPITALS, layout.begins[word], layout.ends[word], 0, edit))
-        # One or two unknown words in capitals are more likely a brand and a model.
-        if found.size[0] - before < (2 if is_ordinary else 3):
-            found.size[0] = before
+def find_capitals(found: Array, table: Array, rows: Array, points: Array, most: float) -> None:
+    for title in range(len(rows) - 1):
+        words, capitals, letters = table[rows[title] : rows[title + 1]], 0, 0
+        for word in words:
+            capitals += word.capitals * (word.digits == 0)
+            letters += word.letters * (word.digits == 0)
+        for at in range(len(words) if capitals > most * letters else 0):
+            if _is_shouted(words, at, points):
+                note(found, title, CAPITALS, 0, words[at].begin, words[at].end)
+
+
+def shouted(words: Iterable[str], spell: Callable[[str], str | None]) -> tuple[str, ...]:
+    """Those of a title's words in capitals that are not usually so, if they amount to shouting."""
+    loud = tuple(word for word in words if spell(word) != word)
+    # One or two unknown words in capitals are more likely a brand and a model.
+    return loud if len(loud) >= (2 if any(map(spell, loud)) else 3) else ()
+
+
+def recased(title: str, spans: list[list[int]], spell: Callable[[str], str | None]) -> str:
+    """The title with these words in their usual case, or as it was if some case is unknown."""
+    result = title
+    for begin, end in spans:
+        word, is_first = title[begin:end], not any(map(str.isalnum, title[:begin]))
+        if usual := spell(word):
+            usual = word[0] + usual[1:] if is_first and usual.islower() else usual
+            result = result[:begin] + usual + result[end:]
+        # An unknown first word is most often a brand. Any other would leave the job half done.
+        elif not (is_first and title.isascii()):
+            return title
+    return result
 
 
 @compiled
-def _is_shouted(words: Words, layout: Layout, word: int, first: int, end: int) -> bool:
+def _is_shouted(words: Array, at: int, points: Array) -> bool:
     """Whether a word is in capitals without being a brand, an acronym or part of a code."""
-    start, stop, kinds = words.starts[word], words.starts[word + 1], words.kinds[word]
-    if layout.capitals[word] < max(stop - start, 2) or kinds & (BRAND | ACRONYM):
+    word = words[at]
+    if word.capitals < max(word.letters, 2) or word.kinds & (BRAND | ACRONYM):
         return False
-    if kinds & UNIT and stop - start < 4:
+    if word.kinds & UNIT and word.letters < 4:
         return False
-    for step in (-1, 1):
-        other = word + step
-        while first <= other < end and not layout.gaps[max(other, other - step)] & BLANK:
-            if words.digits[other]:
-                return False
-            other += step
-    if kinds & (ORDINARY | FUNCTION_WORD):
-        return True
-    for at in range(start + 1, stop - (stop - start < 4)):
-        if _IS_VOWEL[min(words.letters[at], 127)]:
-            return True
-    return False
+    first = last = at
+    while words[first].left < JOINED:
+        first -= 1
+    while words[last].right < JOINED:
+        last += 1
+    has_digits = has_vowel = False
+    for part in words[first : last + 1]:
+        has_digits |= part.digits > 0
+    for point in points[word.begin : word.end]:
+        has_vowel |= bool(_IS_VOWEL[min(point, 127)])
+    return has_vowel and not has_digits
 
 
 @compiled
 def find_symbols(
-    found: Findings, titles: Characters, words: Words, layout: Layout, banned: Array, kinds: Array
+    found: Array,
+    draft: Array,
+    table: Array,
+    rows: Array,
+    text: Characters,
+    banned: Array,
+    kinds: Array,
 ) -> None:
-    points, last = titles.points, len(banned) - 1
-    for title in range(len(titles.rows) - 1):
-        start, end = titles.rows[title], titles.rows[title + 1]
-        at = start
+    points, last = text.points, len(banned) - 1
+    for title in range(len(rows) - 1):
+        at, end = text.rows[title], text.rows[title + 1]
         while at < end:
             begin, at = at, at + 1
-            if points[begin] in MARKUP_OPENERS:
-                at = max(at, past_markup(points, begin, end, kinds))
-            if at > begin + 1 or not banned[min(points[begin], last)]:
+            if not banned[np.uint64(min(points[np.uint64(begin)], last))]:
                 continue
-            is_ornament = _is_ornament(points[begin])
-            while at < end:
-                if banned[min(points[at], last)]:
-                    is_ornament &= _is_ornament(points[at])
-                elif kind_at(points, at, kinds) != IGNORED:
-                    break
+            while at < end and (
+                banned[min(points[at], last)] or kind_at(points, at, kinds) == IGNORED
+            ):
                 at += 1
-
-            touches_left = touches_right = in_a_name = carries_meaning = False
-            for word in range(words.rows[title], words.rows[title + 1]):
-                word_kinds = words.kinds[word]
-                if layout.ends[word] == begin:
-                    touches_left, is_single = True, at == begin + 1
-                    in_a_name = is_single and points[begin] < 128 and word_kinds & BRAND > 0
-                    # One mark after a word may be all that parts two sentences.
-                    is_between = word + 1 < words.rows[title + 1] and not word_kinds & PROMOTION
-                    carries_meaning |= is_single and is_between and points[begin] == _BANG
-                touches_right |= layout.begins[word] == at
-                carries_meaning |= layout.ends[word] == begin - 1 and word_kinds & FUNCTION_WORD > 0
-            # The symbol is part of what "I ♥ NY", "P!nk" and "5★" say.
-            carries_meaning |= touches_left and touches_right
-            carries_meaning |= (
-                touches_left
-                and kind_at(points, begin - 1, kinds) == DIGIT
-                and points[begin] != _BANG
-            )
-            if not in_a_name:
-                edit = CUT if is_ornament and not carries_meaning else KEEP
-                note(found, (title, SYMBOL, begin, at, 0, edit))
+            words, before = table[rows[title] : rows[title + 1]], 0
+            while before < len(words) and words[before].begin < begin:
+                before += 1
+            # One mark may belong to the word that it touches: "Yahoo!", "10^9", "m^2".
+            if at == begin + 1 and before and words[before - 1].end == begin:
+                is_power = at < end and kind_at(points, at, kinds) in (DIGIT, LETTER)
+                is_power &= points[begin] == _CARET and words[before - 1].letters < 4
+                is_power |= points[begin] == _CARET and words[before - 1].digits > 0
+                if is_power or (points[begin] < 128 and words[before - 1].kinds & BRAND):
+                    continue
+            note(found, title, SYMBOL, 0, begin, at)
+            if _only_decorates(points[begin:at], words, before):
+                erase(draft, begin, at, True)
 
 
 @compiled
-def _is_ornament(point: int) -> bool:
-    """Other symbols may say something: "$" a price, and "?" that a character was lost."""
-    return point == _BANG or (point >= _FIRST_PICTOGRAPH and point != _LOST)
+def _only_decorates(symbols: Array, words: Array, before: int) -> bool:
+    """Between words a symbol may stand for one, as in "I ♥ NY", so only the outer ones can go."""
+    for symbol in symbols:
+        if symbol not in _DECORATIONS:
+            return False
+    if len(words) < 2 or 0 < before < len(words):
+        return False
+    neighbour = words[-1] if before else words[0]
+    if neighbour.kinds & PROMOTION:
+        return not words[0].kinds & words[-1].kinds & PROMOTION
+    if symbols[0] == _BANG:
+        return len(symbols) > 1
+    return not neighbour.kinds & (FUNCTION_WORD | DEPENDENT) and (
+        neighbour.digits < neighbour.letters
+    )

@@ -1,6 +1,9 @@
 """Both ensembles together: all that a worker loads."""
 
+from msgspec import field
+
 from listing_tagger.featurizers.batch import Batch
+from listing_tagger.featurizers.title.usage import Usage
 from listing_tagger.models.category.model import CategoryModel
 from listing_tagger.models.predictions import Predictions
 from listing_tagger.models.quality.model import QualityModel
@@ -10,6 +13,7 @@ from listing_tagger.parts import Part
 class Model(Part):
     category: CategoryModel
     quality: QualityModel
+    usage: Usage = field(default_factory=Usage)
 
     def predict(self, batch: Batch) -> Predictions:
         category = self.category.predict(batch)

@@ -5,7 +5,8 @@ from itertools import islice, repeat
 
 import numpy as np
 
-from listing_tagger.events import Candidate, CategoryEvent, Issue, QualityEvent, Source
+from listing_tagger.advice.advisor import Advice
+from listing_tagger.events import Candidate, CategoryEvent, QualityEvent, Source
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.lifecycle.label_rules import listed_path
 from listing_tagger.models.predictions import CategoryPredictions, Predictions
@@ -72,7 +73,7 @@ class EventMaker:
         self,
         ids: list[str],
         predicted: Predictions,
-        advice: tuple[list[list[Issue]], list[str | None]],
+        advice: Advice,
         sources: Sequence[Source] | None,
     ) -> Iterator[QualityEvent]:
         return map(
@@ -80,9 +81,12 @@ class EventMaker:
             ids,
             self._scores[_score_rows(predicted.clarity)].tolist(),
             self._scores[_score_rows(predicted.conciseness)].tolist(),
-            *advice,
+            advice.issues,
+            advice.suggestions,
             repeat(self._version),
             sources or repeat(None),
+            advice.clarity,
+            advice.conciseness,
         )
 
 

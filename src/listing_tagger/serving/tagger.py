@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from listing_tagger.advice.messages import advise
+from listing_tagger.advice.advisor import advise
 from listing_tagger.advice.rules import TitleRules
 from listing_tagger.errors import UserError
 from listing_tagger.events import CategoryEvent, Listing, QualityEvent, Result, Source
@@ -83,7 +83,7 @@ class Tagger:
     ) -> tuple[Iterator[CategoryEvent], Iterator[QualityEvent], Predictions]:
         batch, ids = Batch(listings), [listing.id for listing in listings]
         predictions = self.model.predict(batch)
-        advice = advise(batch, self.model.quality.lexicon, self.title_rules)
+        advice = advise(listings, predictions, self.model, self.title_rules)
         return (
             maker.category_events(ids, predictions.category, sources),
             maker.quality_events(ids, predictions, advice, sources),

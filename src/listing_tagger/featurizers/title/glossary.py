@@ -1,7 +1,7 @@
 """Word lists, and where their words and phrases stand in titles."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -58,7 +58,7 @@ def list_lines(additions: WordLists) -> Iterator[tuple[int, list[str]]]:
         for line in [*built_in.splitlines(), *additions.get(name, [])]:
             if not line.startswith("#"):
                 phrases = [phrase.strip() for phrase in line.split(",")]
-                yield kind, phrases + (list(map(_plural, phrases)) if kind & NOUN else [])
+                yield kind, phrases + (list(map(plural, phrases)) if kind & NOUN else [])
 
 
 class Marks(NamedTuple):
@@ -78,8 +78,8 @@ class Glossary(Part):
     senses: Array
 
     @classmethod
-    def of(cls, lists: WordLists) -> "Glossary":
-        lines = list(list_lines(lists))
+    def of(cls, lines: Iterable[tuple[int, list[str]]]) -> "Glossary":
+        lines = list(lines)
         tokens = tokenize([phrase for _, phrases in lines for phrase in phrases])
         keys = iter(_prefix_keys(tokens))
         kinds: dict[int, int] = defaultdict(int)
@@ -106,7 +106,7 @@ class Glossary(Part):
         return Marks(*_mark(tokens.hashes, tokens.rows, *entries))
 
 
-def _plural(noun: str) -> str:
+def plural(noun: str) -> str:
     if noun.endswith(("ss", "ch", "sh", "x")):
         return noun + "es"
     if noun.endswith("y") and not noun.endswith(("ay", "ey", "oy")):

@@ -39,7 +39,7 @@ def _learn_speller(titles: Tokens, lists: WordLists) -> Speller:
     lines = list(list_lines(lists))
     listed = {phrase.lower() for _, phrases in lines for phrase in phrases}
     common = [word for word, count in counts.most_common() if count >= COMMON_COUNT]
-    english = _english_words()
+    english = english_words()
     targets = [
         word
         for word in dict.fromkeys(common + sorted(listed))
@@ -82,7 +82,7 @@ def _hashes(words: list[str]) -> Array:
 
 
 @cache
-def _english_words() -> frozenset[str]:
+def english_words() -> frozenset[str]:
     return frozenset(SpellChecker(language="en").word_frequency.keys())
 
 

@@ -18,7 +18,7 @@ from listing_tagger.featurizers.title.features import (
     TitleFeaturizer,
     style_counts,
 )
-from listing_tagger.featurizers.title.glossary import Glossary
+from listing_tagger.featurizers.title.glossary import Glossary, list_lines
 from listing_tagger.featurizers.title.meaning import ANCHORS, text_vectors
 from listing_tagger.featurizers.title.prices import Prices
 from listing_tagger.featurizers.word_vector_training import Pretrained, learn_word_vectors
@@ -47,7 +47,7 @@ def fit_featurizer(
     frequencies = np.bincount(in_titles[in_titles >= 0], minlength=len(known.idf))
     return TitleFeaturizer(
         style,
-        Glossary.of(settings.words),
+        Glossary.of(list_lines(settings.words)),
         known,
         _traits(known, fields, predicted),
         np.argsort(-frequencies, kind="stable").argsort().astype(np.int32),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from listing_tagger.advice.messages import advise
+from listing_tagger.advice.advisor import advise
 from listing_tagger.advice.rules import TitleRules
 from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch, chunks_of
@@ -69,8 +69,8 @@ def evaluate(
 def _issues(model: Model, rows: Sequence[Label], rules: TitleRules) -> list[IssueCount]:
     tally = IssueTally()
     for chunk in chunks_of(rows):
-        advice = advise(Batch(chunk), model.quality.lexicon, rules)
-        for row, issues, suggested_title in zip(chunk, *advice, strict=True):
+        advice = advise(chunk, model.predict(Batch(chunk)), model, rules)
+        for row, issues, suggested_title in zip(chunk, *advice[:2], strict=True):
             tally.add(row.title, issues, suggested_title)
     return tally.commonest_first()
 

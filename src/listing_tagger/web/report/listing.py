@@ -94,6 +94,8 @@ def _quality_lines(event: QualityEvent) -> Iterator[tuple[str, str]]:
     yield from _listed("Issues", [issue.message for issue in event.issues] or ["none"])
     if event.suggested_title:
         yield "Suggestion", event.suggested_title
+    if event.suggested_conciseness is not None:
+        yield "Its conciseness", f"{event.suggested_conciseness:.0%}"
 
 
 def _listed(name: str, values: list[str]) -> list[tuple[str, str]]:

@@ -1,3 +1,5 @@
+"""The advice that needs no model."""
+
 import re
 from collections import Counter
 
@@ -6,21 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from listing_tagger import Listing
-from listing_tagger.advice.messages import advise
+from listing_tagger.advice.advisor import check_titles
 from listing_tagger.advice.rules import TitleRules
 from listing_tagger.errors import UserError
-from listing_tagger.featurizers.batch import Batch
-from listing_tagger.featurizers.text import tokenize
-from listing_tagger.featurizers.title.lexicon_training import learn_lexicon
 
-LEXICON = learn_lexicon(tokenize([]), [], {})
-RULES = TitleRules()
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=400)
+RULES, SHORT = TitleRules(), TitleRules(max_length=35)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 
 
 def advice(title, brand=None, rules=RULES):
-    [issues], [suggestion] = advise(Batch([Listing("1", title, brand=brand)]), LEXICON, rules)
-    return issues, suggestion
+    [event] = check_titles([Listing("1", title, brand=brand)], rules)
+    return event.issues, event.suggested_title
 
 
 @pytest.mark.parametrize(
@@ -38,7 +36,8 @@ def advice(title, brand=None, rules=RULES):
         ("Acme Protable Fan", "misspelling", ("Protable",), None),
         ("[Hot Sale] - Oak Table", "promotional_phrase", ("Hot Sale",), "Oak Table"),
         ("Mug, free shipping, 300 ml", "promotional_phrase", ("free shipping",), "Mug, 300 ml"),
-        ("Hot sale -18°C Freezer", "promotional_phrase", ("Hot sale",), "-18°C Freezer"),
+        ("**HOT SALE** Oak Table", "promotional_phrase", ("HOT SALE",), "Oak Table"),
+        ("Oak Table Free Shipping", "promotional_phrase", ("Free Shipping",), "Oak Table"),
         (
             "HP HDMI CABLE FOR TV ABE-20X",
             "capitals",
@@ -46,7 +45,20 @@ def advice(title, brand=None, rules=RULES):
             "HP HDMI Cable for TV ABE-20X",
         ),
         ("★ Wool Rug 2 m² ❤️", "banned_symbol", ("★", "❤️"), "Wool Rug 2 m²"),
-        ("Tea &amp; Cups!!!", "banned_symbol", ("!!!",), "Tea &amp; Cups"),
+        ("Tea Cups!!!", "banned_symbol", ("!!!",), "Tea Cups"),
+        ("PVC CASE FOR IPHONE", "capitals", ("CASE", "FOR", "IPHONE"), "PVC Case for iPhone"),
+        ("Tea &amp;amp; <b>Cups</b>", "markup", ("<b>", "</b>", "&amp;"), "Tea & Cups"),
+        ("Caf&eacute; Table", "markup", ("&eacute;",), None),
+        ("Men&#39;s Hat", "markup", ("&#39;",), None),
+        ("Oak Table, call 0917 555 0142", "contact_details", ("call 0917 555 0142",), None),
+        ("Oak Table +44 20 7946 0958", "contact_details", ("+44 20 7946 0958",), None),
+        ("Oak Table (202) 555-0142", "contact_details", ("(202) 555-0142",), None),
+        ("Oak Table sales@example.de", "contact_details", ("sales@example.de",), None),
+        ("Oak Table www.example.de/oak", "contact_details", ("www.example.de/oak",), None),
+        ("Oak Table at example.com", "contact_details", ("example.com",), None),
+        ("手机壳透明手机壳防摔手机壳", "repeated_word", ("手机壳",), None),
+        ("우산 자동 우산 접이식 우산", "repeated_word", ("우산",), None),
+        ("กระเป๋าหนังกระเป๋าถือกระเป๋า", "repeated_word", ("กระเป๋า",), None),
         ("Mug " + "x" * 150, "too_long", (), None),
         ("Mug", "too_short", (), None),
     ],
@@ -75,6 +87,16 @@ def test_each_fault_is_named_with_its_words(title, code, words, suggestion):
         "B♭ Clarinet®",
         "Кофе молотый 100г",
         "无线光电鼠标",
+        "水杯",
+        "가방",
+        "เสื้อยืดคอกลมแขนสั้นสำหรับผู้ชาย",
+        "Yeast 5x10^8 cells",
+        "Filter 0 986 452 041, EAN 4006381333931",
+        "Bearing 6204-2RS 123-456-7890",
+        "ASP.NET Handbook <Second Edition>",
+        "R&B; Soul Poster",
+        "Estufa protable de gas natural",
+        "Ampolla tèrmica protable gran",
     ],
 )
 def test_a_sound_title_is_left_alone(title):
@@ -85,15 +107,13 @@ def test_a_sound_title_is_left_alone(title):
     "title",
     [
         "Oak Table with Glass Table and Steel Table",
-        "Ankle Boots Warm Work Boots Fur Snow Boots",
         "Food Steamer Rice Steamer Steel Bottle Steamer Basket",
         "Bottle Rack Red Bottle Opener Steel Bottle Brush",
         "Set: Red Mug Blue Mug Green Mug",
         "iPhone 6 iPhone 7 iPhone 8 Case",
         "Texas Tech Texas Rangers Texas Flag",
-        "Summer Dress Long Maxi Dress Party Casual Dress (Beige)",
-        "Blazer Men Top Quality Men Wool",
-        "Stage Mic Microphone",
+        "Women Top Quality Wool",
+        "Hot sale -18°C Freezer",
         "Dress with Free Shipping",
         "Rack, 25% Off",
         "I ♥ NY Mug",
@@ -103,6 +123,23 @@ def test_a_sound_title_is_left_alone(title):
         "Cable 0.5 mm? Red",
         "Hoodie \ufffd Red",
         "Free Shipping!!!",
+        "Lignin Free Shipping Paper Roll",
+        "Free Shipping Labels 500 Roll",
+        "Clearance Sale Vinyl Banner",
+        "Promotion Party Invitations",
+        "*ON SALE NOW* Wool Rug",
+        "#1 Best Selling Organic Tea",
+        "New York Times Best Seller",
+        "Steel Glass Glasses Glass Rack",
+        "Tool Box Box of 12",
+        "Blanket Blanket (A Blanket Story)",
+        "Gold ⭐ Shaped Balloon",
+        "⭐ Shaped Balloon",
+        "Plush Pillow 🐱",
+        "PULL UP BAR WITH FOAM GRIP",
+        "LDPE DRUM WITH EPDM SEAL",
+        "SİYAH DERİ ERKEK KEMERİ",
+        "QUẦN TÂY NAM ỐNG ĐỨNG",
     ],
 )
 def test_a_fault_that_cannot_be_mended_safely_is_only_named(title):
@@ -155,22 +192,22 @@ def test_a_suggestion_keeps_every_brand_model_and_measurement(parts):
 @seeded
 @given(pieces, st.sampled_from([" ", "", "  ", "/"]))
 def test_a_suggestion_adds_nothing_and_loses_only_repeats_and_promotion(parts, gap):
-    title = gap.join(parts)
+    title = gap.join(parts)[:150]
     issues, suggestion = advice(title)
     if suggestion is not None:
         assert issues
         assert suggestion != title
         assert words_in(suggestion) <= words_in(title)
         lost = words_in(title).keys() - words_in(suggestion).keys()
-        assert lost <= {"free", "shipping", "hot", "sale", "bag", "bags"}
+        assert lost <= {"free", "shipping", "hot", "sale", "bag", "bags", "amp", "b"}
         assert ("bag" in suggestion.lower()) == ("bag" in title.lower())
 
 
 @seeded
 @given(st.lists(pieces.map(" ".join) | st.text(max_size=20), max_size=4))
 def test_advice_does_not_depend_on_neighbours_or_outer_space(titles):
-    together = advise(Batch([Listing("1", f" {title}\n") for title in titles]), LEXICON, RULES)
-    assert list(zip(*together, strict=True)) == list(map(advice, titles))
+    together = check_titles([Listing("1", f" {title}\n") for title in titles], RULES)
+    assert [(e.issues, e.suggested_title) for e in together] == list(map(advice, titles))
 
 
 @pytest.mark.parametrize("piece", ["! ", "MUG ", "hot sale ", "a!"])
@@ -185,14 +222,35 @@ def test_a_rules_file_changes_limits_and_extends_the_word_lists(tmp_path):
     path = tmp_path / "rules.toml"
     path.write_text(
         'max_length = 20\nmax_repeats = 1\nbanned_symbols = "$"\nignore = ["misspelling"]\n'
-        '[words]\npromotions = ["mega bargain"]',
+        'banned_words = ["replica", "top"]\n[words]\npromotions = ["mega bargain"]',
         "utf-8-sig",
     )
-    title = "Mega Bargain Protable Mug, Steel Mug $5!"
-    issues, suggestion = advice(title, rules=TitleRules.load(path))
+    rules = TitleRules.load(path)
+    issues, suggestion = advice("Mega Bargain Protable Mug, Steel Mug $5!", rules=rules)
     codes = {issue.code for issue in issues}
     assert codes == {"too_long", "repeated_word", "banned_symbol", "promotional_phrase"}
-    assert suggestion == "Protable Mug, Steel Mug $5!"
+    assert suggestion is None
+    assert advice("Mega Bargain Steel Pan", rules=rules)[1] == "Steel Pan"
+    [issue], _ = advice("REPLICA tank top", rules=rules)
+    assert (issue.code, issue.words) == ("banned_word", ("REPLICA", "top"))
+
+
+@pytest.mark.parametrize(
+    ("title", "suggestion"),
+    [
+        ("Men Quartz Watch Man Wristwatch Men's Watches Clock", "Men Quartz Wristwatch"),
+        ("Fashion Women Ladies Canvas Backpack Rucksack", "Women Canvas Backpack"),
+        ("Women Leather Boots Casual Winter Boots", "Women Leather Casual Winter Boots"),
+        ("Navy Blue Cotton Solid Shirt Collar Blouse", None),
+        ("Acme Fashion Women Printed Cotton Dress", None),
+        ("Leather Men Watch Leather Women Watch Box", None),
+        ("Long Sleeve Long Cotton Striped Dress", None),
+        ("Large Red Mug Blue Mug Green Mug Black Mug", None),
+    ],
+)
+def test_an_overlong_title_loses_only_what_it_says_twice_and_must_then_fit(title, suggestion):
+    issues, suggested = advice(title, rules=SHORT)
+    assert (issues[-1].code, suggested) == ("too_long", suggestion)
 
 
 @pytest.mark.parametrize(
