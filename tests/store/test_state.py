@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -77,6 +77,28 @@ def test_pruning_keeps_the_newest_those_that_were_live_and_their_origin(
     kept = [origin, *promoted[1:], *never_live[1:]]
     assert [manifest.version for manifest in store.manifests()] == kept
     assert store.storage.names("versions") == sorted(kept)
+
+
+def test_a_pinned_version_is_kept_until_its_last_pin_goes_or_expires(store, trained, monkeypatch):
+    pinned, expired, newest = (store.save(trained) for _ in range(3))
+    monkeypatch.setattr("listing_tagger.lifecycle.store.store.NEWEST_KEPT", 1)
+    first, second = (datetime.now(UTC) + timedelta(days=days) for days in (1, 2))
+    for until in (first, first, second):
+        store.pin(pinned, until)
+    store.pin(expired, datetime.now(UTC) - timedelta(seconds=2))
+
+    store.unpin(pinned, first)
+    store.prune()
+    assert set(store.storage.names("versions")) == {pinned, newest}
+    store.unpin(pinned, second)
+    store.prune()
+    assert (store.storage.names("versions"), store.storage.names("pins")) == ([newest], [])
+
+
+def test_a_store_that_cannot_be_pinned_gives_a_warning(folder, caplog):
+    Path(folder.location).touch()
+    folder.pin("20270101-000000-abcd", datetime.now(UTC))
+    assert "could be pruned" in caplog.text
 
 
 def test_pruning_clears_what_a_crash_left_but_not_a_write_under_way(folder, trained):

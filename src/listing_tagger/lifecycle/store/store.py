@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 STATE = "state.json"
+PIN = "pin"
 NEWEST_KEPT = 10
 ABANDONED_AFTER = timedelta(days=1)
 
@@ -137,14 +138,32 @@ class ModelStore(Versions):
             if self._read_record(f"{name}/{STATE}", State) == state:
                 return state
 
+    def pin(self, version: str, until: datetime) -> None:
+        """Keeps a version from being pruned. It only warns if the store is read-only."""
+        try:
+            pin = self.storage.create(_pin_folder(version, until), PIN)
+            with self._access(), suppress(FileExistsError), pin as folder:
+                (folder / PIN).write_text(version)
+        except UserError as error:
+            logger.warning("Version %s could be pruned while it is in use. %s", version, error)
+
+    def unpin(self, version: str, until: datetime) -> None:
+        with suppress(OSError):  # Then it lasts until its time.
+            self.storage.remove(_pin_folder(version, until), PIN)
+
     def prune(self) -> None:
-        """Keeps the newest, the live one, those that a rollback reaches, and their origins."""
+        """Keeps the newest, the live one, those that a rollback reaches, their origins, and those
+        that are pinned."""
         manifests, state = self.manifests(), self.state()
         kept = {state.live, *state.earlier, *(m.version for m in manifests[-NEWEST_KEPT:])}
         for manifest in [self.manifest(version) for version in kept if version]:
             kept |= {manifest.origin, manifest.from_files}
+        now, pins = f"{datetime.now(UTC):{TIME_IN_NAME}}", self._names("pins")
+        kept |= {name.partition("_")[2] for name in pins if name > now}
         old = [manifest.version for manifest in manifests if manifest.version not in kept]
         with self._access():
+            for name in (name for name in pins if name < now):
+                self.storage.remove(f"pins/{name}", PIN)
             for name in (*old, *filter(self._abandoned, self._names("versions"))):
                 self.storage.remove(f"versions/{name}", MANIFEST)
 
@@ -194,3 +213,8 @@ class ModelStore(Versions):
     def _names(self, folder: str) -> list[str]:
         with self._access():
             return self.storage.names(folder)
+
+
+def _pin_folder(version: str, until: datetime) -> str:
+    """The microseconds keep apart two pins of one version."""
+    return f"pins/{until:{TIME_IN_NAME}-%f}_{version}"
