@@ -7,7 +7,7 @@ from scipy import sparse
 
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.spelling import gram_keys
-from listing_tagger.featurizers.terms import SPELLING, TITLE, TermRows, Terms, occurrences
+from listing_tagger.featurizers.terms import SPELLING, TITLE, Terms, occurrences
 from listing_tagger.featurizers.text import Tokens
 from listing_tagger.featurizers.vocabulary import Vocabulary
 from listing_tagger.parts import Array
@@ -25,12 +25,9 @@ class LearnedTerms:
     """Terms × terms: the n-grams of each title word, and each n-gram itself."""
 
     def matrix(self, batch: Batch) -> sparse.csr_array:
-        return as_matrix(self.terms.weigh(batch), len(self.kinds))
-
-
-def as_matrix(weighed: TermRows, term_count: int) -> sparse.csr_array:
-    rows = weighed.rows.astype(np.int32 if len(weighed.terms) < 2**31 else np.int64)
-    return sparse.csr_array((weighed.weights, weighed.terms, rows), (len(rows) - 1, term_count))
+        weights, terms, rows, *_ = self.terms.weigh(batch)
+        rows = rows.astype(np.int32 if len(terms) < 2**31 else np.int64)
+        return sparse.csr_array((weights, terms, rows), (len(batch), len(self.kinds)))
 
 
 def learn_terms(

@@ -48,18 +48,9 @@ def from_scikit_learn(forest: Any) -> Forest:
     every `tree_.value`.
     """
     trees = [estimator.tree_ for estimator in forest.estimators_]
-    return _join(
-        [
-            Tree(
-                tree.feature,
-                tree.threshold,
-                tree.children_left,
-                tree.children_right,
-                tree.value[:, 0, -1] / len(trees),
-            )
-            for tree in trees
-        ]
-    )
+    splits = [(t.feature, t.threshold, t.children_left, t.children_right) for t in trees]
+    values = [tree.value[:, 0, -1] / len(trees) for tree in trees]
+    return _join([Tree(*split, value) for split, value in zip(splits, values, strict=True)])
 
 
 def average(forests: Sequence[Forest]) -> Forest:

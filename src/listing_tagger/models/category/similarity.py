@@ -1,6 +1,7 @@
 """The member that compares a listing, through a sentence encoder, with each candidate path."""
 
 import numpy as np
+from msgspec.structs import astuple
 
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.compiled import compiled
@@ -26,8 +27,7 @@ class Examples(Part):
     """Paths × (the whole path, its last node), as the encoder gave them."""
 
     def similarities(self, vectors: Array, paths: Array) -> Array:
-        space = self.centre, self.whitening, self.rows, self.starts, self.centroids, self.names
-        return _similarities(vectors, paths, *space)
+        return _similarities(vectors, paths, astuple(self))
 
 
 class SimilarityMember(Part, tag="similarity"):
@@ -56,17 +56,9 @@ def texts_to_encode(batch: Batch) -> list[str]:
 
 
 @compiled
-def _similarities(
-    vectors: Array,
-    paths: Array,
-    centre: Array,
-    whitening: Array,
-    examples: Array,
-    starts: Array,
-    centroids: Array,
-    names: Array,
-) -> Array:
+def _similarities(vectors: Array, paths: Array, fields: tuple) -> Array:
     """For each candidate: its centroid, its nearest example, all its examples, and its names."""
+    centre, whitening, examples, starts, centroids, names = fields
     scores = np.empty((*paths.shape, 5), np.float32)
     centred, white = vectors - centre, np.empty((1, len(whitening)), np.float32)
     for row in range(len(paths)):

@@ -8,6 +8,7 @@ n-grams of known words or a gwBoWV vector.
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import astuple
 from scipy import sparse
 
 from listing_tagger.errors import UserError
@@ -16,9 +17,8 @@ from listing_tagger.models.category.linear.members import (
     COLUMN_BITS,
     LARGEST_WEIGHT,
     Table,
-    add_rows,
+    score_paths,
 )
-from listing_tagger.models.category.shortlist import pick_best, room_for_leaders
 from listing_tagger.parts import Array
 
 _CHUNK = 20_000
@@ -58,37 +58,21 @@ def pack(members: Sequence[sparse.csr_array]) -> Table:
 
 def best_classes(member: sparse.csr_array, terms: sparse.csr_array, count: int) -> Array:
     """Rows × `count`: the classes that a folded member scores highest."""
-    table, class_count = pack([member]), member.shape[1]
+    table, class_count = astuple(pack([member])), member.shape[1]
+    no_scores = np.empty((class_count, 0, 0), np.int32), np.empty((class_count, 0), np.float32)
+    best = np.zeros((terms.shape[0], min(count, class_count)), np.int32)
 
-    def score_chunk(start: int) -> Array:
-        rows = terms.indptr[start : start + _CHUNK + 1]
-        return _best(table.entries, table.rows, terms.data, terms.indices, rows, class_count, count)
+    def fill(start: int) -> None:
+        rows = terms.data, terms.indices, terms.indptr[start : start + _CHUNK + 1]
+        score_paths(*table, *rows, *no_scores, best[start : start + _CHUNK], True)
 
-    count = min(count, class_count)
-    return np.concatenate(in_threads(score_chunk, range(0, terms.shape[0], _CHUNK)))
+    in_threads(fill, range(0, len(best), _CHUNK))
+    return best
 
 
 def _pruned(matrix: sparse.csr_array, kept: Array, smallest: Array) -> sparse.csr_array:
     parts = _largest(matrix.data, matrix.indices, matrix.indptr, kept, smallest)
     return sparse.csr_array(parts, matrix.shape)
-
-
-@compiled
-def _best(
-    entries: Array,
-    table_rows: Array,
-    weights: Array,
-    terms: Array,
-    rows: Array,
-    class_count: int,
-    count: int,
-) -> Array:
-    best, sums = np.zeros((len(rows) - 1, count), np.int32), np.empty(class_count, np.float32)
-    leaders = room_for_leaders(class_count)
-    for row in range(len(best)):
-        add_rows(entries, table_rows, weights, terms, rows[row], rows[row + 1], sums)
-        pick_best(sums, best[row], leaders)
-    return best
 
 
 @compiled

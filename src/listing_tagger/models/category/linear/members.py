@@ -39,14 +39,16 @@ class LinearMembers(Part, tag="linear"):
     def score(self, batch: Batch, shortlist: Shortlist) -> Shortlist:
         weighed, paths = self.terms.weigh(batch), shortlist.paths.copy()
         table = self.table.entries, self.table.rows, self.table.units
-        scores = _score(*table, *weighed[:3], self.columns, self.priors, paths, shortlist.is_blank)
+        scores = score_paths(
+            *table, *weighed[:3], self.columns, self.priors, paths, shortlist.is_blank
+        )
         if shortlist.is_blank:
             return Shortlist(paths, scores, weighed.unknown_word_rate, weighed.recognised)
         return shortlist.adding(scores)
 
 
 @compiled
-def add_rows(
+def _add_rows(
     entries: Array, rows: Array, weights: Array, terms: Array, start: int, end: int, sums: Array
 ) -> None:
     """Sets `sums` to the weighted sum of the rows of terms `start` to `end`, in stored units."""
@@ -67,7 +69,7 @@ def add_rows(
 
 
 @compiled
-def _score(
+def score_paths(
     entries: Array,
     table_rows: Array,
     units: Array,
@@ -79,11 +81,12 @@ def _score(
     paths: Array,
     chooses_paths: bool,
 ) -> Array:
+    """The scores of `paths`, which with `chooses_paths` it first fills with the best ones."""
     path_count, score_count, slot_count = columns.shape
     scores = np.empty((*paths.shape, score_count + priors.shape[1]), np.float32)
     sums, leaders = np.empty(len(units), np.float32), room_for_leaders(path_count)
     for row in range(len(paths)):
-        add_rows(entries, table_rows, weights, terms, rows[row], rows[row + 1], sums)
+        _add_rows(entries, table_rows, weights, terms, rows[row], rows[row + 1], sums)
         if chooses_paths:
             pick_best(sums[:path_count], paths[row], leaders)
         for rank in range(paths.shape[1]):
