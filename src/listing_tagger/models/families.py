@@ -22,7 +22,7 @@ _LEAST_SIMILARITY = 0.65
 # What all of a family's rows share must be worth this much of a title, which stops chains.
 _LEAST_CORE = 0.3
 # Options tend to follow a separator, late in the title. A difference there counts for less.
-_SEPARATOR = re.compile(r"[-–—,(\[|/:;，、（【،]")
+_SEPARATOR = re.compile(r"[-–—,(\[|/:;，、（【،]|(?<=[\u0e00-\u0eff\u3040-\u9fff])\s")
 _EARLIEST_OPTIONS, _OPTION_COST = 0.3, 0.25
 _SKETCH_SIZE = 8
 # A passage is boilerplate when more rows have it than this number, or this share of them.
@@ -76,12 +76,8 @@ def _features(rows: Sequence[Label]) -> _Features:
 
 
 def _features_of_chunk(rows: Sequence[Label]) -> tuple[Array, Array, Array, Array]:
-    def stem(title: str) -> str:
-        separator = _SEPARATOR.search(title, int(_EARLIEST_OPTIONS * len(title)))
-        return title[: separator.start()] if separator else title
-
     titles = tokenize([row.title for row in rows])
-    stem_sizes = np.diff(tokenize([stem(row.title) for row in rows]).rows)
+    stem_sizes = np.diff(tokenize([_stem(row.title) for row in rows]).rows)
     kinds, _ = character_tables()
     digits = np.append(0, np.cumsum(kinds.take(titles.letters, mode="clip") == DIGIT))
     has_digit = np.diff(digits[titles.starts]) > 0
@@ -103,6 +99,14 @@ def _features_of_chunk(rows: Sequence[Label]) -> tuple[Array, Array, Array, Arra
     cost_shares = np.pad(cost_shares, (0, len(passages)))
     sizes = np.bincount(owners[kept], minlength=len(rows))
     return hashes[kept], cost_shares[kept], kept >= len(title_of), sizes
+
+
+def _stem(title: str) -> str:
+    """The title without what looks like its options."""
+    if separator := _SEPARATOR.search(title, int(_EARLIEST_OPTIONS * len(title))):
+        return title[: separator.start()]
+    # In a script without spaces, nothing need mark where the options begin.
+    return title if " " in title or title.isascii() else title[: -(len(title) // 3) or None]
 
 
 @compiled
