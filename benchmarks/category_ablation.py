@@ -14,8 +14,9 @@ from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.models.category.ranker import listing_context
 from listing_tagger.models.category.ranker_training import fit_ranker
 from listing_tagger.models.category.shortlist import Shortlist
-from listing_tagger.models.category.training import cross_fit_first_layer
+from listing_tagger.models.category.training import cross_fit_first_layer, word_vectors
 from listing_tagger.models.category.training_data import TrainingData
+from listing_tagger.models.families import find_families
 from listing_tagger.models.stacking import assign_folds
 from listing_tagger.models.taxonomy import Taxonomy
 
@@ -28,10 +29,12 @@ def ablate(data, name):
     paths = sorted({row.category for row in batch.listings})
     taxonomy = Taxonomy(paths, [None] * len(paths))
     true, dev_true = (taxonomy.numbers([row.category for row in b.listings]) for b in (batch, dev))
-    rows = TrainingData.of(batch, true, assign_folds(batch.titles, whole.folds), taxonomy, 0)
-    members, held_out = cross_fit_first_layer(batch, rows, size, recipe)
+    families = find_families(batch.listings)
+    folds = assign_folds(batch.titles, whole.folds)[families]
+    rows = TrainingData.of(batch, true, folds, families, taxonomy, 0)
+    words = word_vectors(batch, recipe, 0)
+    members, (_, held_out, context) = cross_fit_first_layer(rows, size, words, recipe)
     shortlist = members.score(dev, Shortlist.blank(len(dev), size))
-    context = listing_context(rows.batch, held_out.unknown_word_rate)
     dev_context = listing_context(dev, shortlist.unknown_word_rate)
     owners = np.array(members.score_names)
 
@@ -41,7 +44,8 @@ def ablate(data, name):
 
     def ranked(kept):
         is_true = held_out.paths == rows.paths[:, None]
-        ranker = fit_ranker(held_out.scores[:, :, kept], context, is_true, recipe.ranker, 0)
+        scores = held_out.scores[:, :, kept]
+        ranker = fit_ranker(scores, context, is_true, rows.weights, recipe.ranker, 0)
         return top_1(ranker.probabilities(shortlist.scores[:, :, kept].copy(), dev_context))
 
     stack = ranked(owners != "")

@@ -21,6 +21,7 @@ from listing_tagger import parts
 from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.lifecycle.recipe import Recipe, load_recipe
+from listing_tagger.models.category.acceptance_training import Sampling
 from listing_tagger.models.category.training import fit_category
 from listing_tagger.models.predictions import CategoryPredictions
 from listing_tagger.models.quality.model import QualityModel
@@ -53,8 +54,9 @@ def predicted_categories(
         return parts.load(list[CategoryPredictions], cache)
     recipe, taxonomy = load_recipe("fast"), taxonomy_of(train.listings)
     paths = taxonomy.numbers([row.category for row in train.listings])
-    folds = assign_folds(train.titles, recipe.folds, seed)
-    model, held_out = fit_category(train, paths, taxonomy, folds, recipe.category, seed)
+    sampling = Sampling.of(train.listings)
+    folds = assign_folds(train.titles, recipe.folds, seed)[sampling.families]
+    model, held_out = fit_category(train, paths, taxonomy, folds, sampling, recipe.category, seed)
     predictions = [held_out, model.predict(test)]
     if cache:
         parts.save(predictions, cache)

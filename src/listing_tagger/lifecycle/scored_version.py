@@ -54,7 +54,7 @@ class ScoredVersion:
         """Which rows would need no review, had no audit labels made the version stricter."""
         if (stack := self.model.category.stack) is None:
             return np.zeros(len(rows), np.bool_)
-        threshold = stack.acceptance.before_audits or stack.acceptance.whole_path
+        threshold = stack.acceptance.before_audits or stack.acceptance.whole_path or np.inf
         return self.out_of_sample(rows).category.probabilities[:, 0] >= threshold
 
     def label_probabilities(self, rows: Sequence[Label]) -> Array:

@@ -10,14 +10,13 @@ from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.lifecycle.label_rules import LabelRules
 from listing_tagger.lifecycle.recipe import Recipe
+from listing_tagger.models.category.acceptance_training import Sampling
 from listing_tagger.models.category.precision import precision_interval
 from listing_tagger.models.category.training import fit_category
-from listing_tagger.models.families import find_families
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import CategoryPredictions, Predictions
 from listing_tagger.models.quality.training import fit_quality
 from listing_tagger.models.stacking import assign_folds
-from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
 
 # Past this many rows, three folds teach the next layer as well as five, in half the time.
@@ -54,15 +53,15 @@ def train(
     conciseness = np.array([row.conciseness for row in rows], np.float32)
     if not paths and np.isnan(clarity).all() and np.isnan(conciseness).all():
         raise UserError("No row has a category, a clarity or a conciseness to learn from.")
-    taxonomy = Taxonomy(paths, [label_rules.id_of(path) for path in paths])
+    taxonomy = label_rules.taxonomy_of(paths)
     true_paths = taxonomy.numbers([row.category for row in rows])
     batch = Batch(rows)
-    families = find_families(rows)
+    sampling = Sampling.of(rows, chosen)
     fold_count = recipe.folds if len(rows) <= _LARGE_CATALOGUE else min(recipe.folds, 3)
-    folds = assign_folds(batch.titles, fold_count, recipe.seed)
+    folds = assign_folds(batch.titles, fold_count, recipe.seed)[sampling.families]
 
     category, categories = fit_category(
-        batch, true_paths, taxonomy, folds, recipe.category, recipe.seed
+        batch, true_paths, taxonomy, folds, sampling, recipe.category, recipe.seed
     )
     # A live listing has no true category, so quality learns from the predicted one.
     quality, *grades = fit_quality(
@@ -70,7 +69,7 @@ def train(
     )
     held_out = Predictions(categories, grades[0], grades[1], batch.title_lengths)
 
-    scores = _category_scores(categories, true_paths, families)
+    scores = _category_scores(categories, true_paths, sampling.families)
     for name, errors in ("clarity", grades[0] - clarity), ("conciseness", grades[1] - conciseness):
         if np.isfinite(errors).any():
             scores[f"{name}_rmse"] = float(np.sqrt(np.nanmean(errors**2)))

@@ -20,7 +20,7 @@ from listing_tagger.parts import Array
 # Two rows are near-duplicates from this similarity.
 _LEAST_SIMILARITY = 0.65
 # What all of a family's rows share must be worth this much of a title, which stops chains.
-_LEAST_CORE = 0.3
+_LEAST_CORE = 0.5
 # Options tend to follow a separator, late in the title. A difference there counts for less.
 _SEPARATOR = re.compile(r"[-–—,(\[|/:;，、（【،]|(?<=[\u0e00-\u0eff\u3040-\u9fff])\s")
 _EARLIEST_OPTIONS, _OPTION_COST = 0.3, 0.25

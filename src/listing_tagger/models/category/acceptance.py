@@ -11,9 +11,9 @@ from listing_tagger.parts import Array, Part
 
 class Acceptance(Part):
     precision_target: float
-    whole_path: float
-    """The confidence from which a path needs no review."""
-    node: float
+    whole_path: float | None
+    """The confidence from which a path needs no review, or None if every path needs it."""
+    node: float | None
     """The probability from which a node is accepted when its whole path is not."""
     before_audits: float | None = None
     """What `whole_path` would have been, where audit labels raised it."""
@@ -26,8 +26,8 @@ class Acceptance(Part):
             probabilities,
             shortlist.recognised,
             taxonomy.path_nodes,
-            self.whole_path,
-            self.node,
+            self.whole_path or np.inf,
+            self.node or np.inf,
         )
         return CategoryPredictions(
             candidates, best, depths, needs_review, shortlist.unknown_word_rate
@@ -43,7 +43,8 @@ def decide(
     whole_path: float,
     node: float,
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """The first four fields of `CategoryPredictions`, then each best path's node probabilities."""
+    """The first four fields of `CategoryPredictions`, then the probability of each node of the best
+    path, for the rows that need review."""
     row_count, size = paths.shape
     candidates = np.full((row_count, CANDIDATE_COUNT), -1, np.int32)
     best = np.zeros((row_count, CANDIDATE_COUNT), np.float32)
@@ -60,7 +61,7 @@ def decide(
         for depth, own_node in enumerate(path_nodes[candidates[row, 0]]):
             if own_node < 0:
                 break
-            for other in range(size):
+            for other in range(size if needs_review[row] else 0):
                 if path_nodes[paths[row, other], depth] == own_node:
                     node_probabilities[row, depth] += probabilities[row, other]
             if not needs_review[row] or node_probabilities[row, depth] >= node:

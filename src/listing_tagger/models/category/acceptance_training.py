@@ -1,40 +1,136 @@
-"""Finds, on held-out answers, the thresholds that meet the precision target."""
+"""Finds, on held-out answers, the thresholds that can be shown to meet the precision target."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from listing_tagger.events import Label
 from listing_tagger.models.category.acceptance import Acceptance, decide
+from listing_tagger.models.category.precision import falls_short, lower_bound
 from listing_tagger.models.category.shortlist import Shortlist
+from listing_tagger.models.families import find_families
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
 
+AUDIT_WINDOW = 1_000
+
 # However well the rest do, an answer that is probably wrong is never accepted.
-_LOWEST_THRESHOLD = 0.5
-_NEVER = 2.0
+_THRESHOLDS = np.linspace(0.5, 1, 501)[:-1]
+# The bound allows this much more error than the target does: 5.5% where the target allows 5%.
+_TOLERANCE = 0.1
+# Imagined right answers, which keep one odd variant among a few from setting the threshold.
+_BENEFIT_OF_DOUBT = 50
 
 
-def fit_acceptance(
-    shortlist: Shortlist, probabilities: Array, true_paths: Array, taxonomy: Taxonomy, target: float
-) -> Acceptance:
+class Sampling(NamedTuple):
+    """How each row came to be there, which decides what it is evidence of."""
+
+    families: Array
+    is_audit: Array
+    """Among the latest listings that were drawn at random from live traffic."""
+    is_chosen: Array
+    """Perhaps no fair sample, as a correction of a wrong answer is not."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Label], is_chosen: Array | None = None) -> "Sampling":
+        is_audit = np.array([row.audit and bool(row.category) for row in rows], np.bool_)
+        is_audit[np.flatnonzero(is_audit)[:-AUDIT_WINDOW]] = False
+        chosen = np.zeros_like(is_audit) if is_chosen is None else is_chosen
+        return cls(find_families(rows), is_audit, chosen)
+
+
+class Answers(NamedTuple):
+    """Held-out answers. At a threshold, a value that reaches it makes its statement true."""
+
+    confidence: Array
+    """The whole path is accepted."""
+    wrong: Array
+    """It is accepted and wrong."""
+    first_node: Array
+    """At least one node is accepted."""
+    wrong_node: Array
+    """A wrong node is accepted."""
+    is_variant: Array
+    """Whether the members saw other rows of its family. If not, it stands for a new product."""
+    families: Array
+    is_audit: Array
+    is_chosen: Array
+
+    @classmethod
+    def of(
+        cls,
+        shortlist: Shortlist,
+        probabilities: Array,
+        true_paths: Array,
+        taxonomy: Taxonomy,
+        is_variant: Array,
+        sampling: Sampling,
+    ) -> "Answers":
+        path_nodes = taxonomy.path_nodes
+        candidates, best, _, _, nodes = decide(
+            shortlist.paths, probabilities, shortlist.recognised, path_nodes, np.inf, np.inf
+        )
+        paths, confidence = candidates[:, 0], best[:, 0]
+        wrong = confidence * (paths != true_paths)
+        wrong_node = (nodes * (path_nodes[paths] != path_nodes[true_paths])).max(axis=1)
+        return cls(confidence, wrong, nodes[:, 0], wrong_node, is_variant, *sampling)
+
+    def take(self, rows: Array) -> "Answers":
+        return Answers(*(column[rows] for column in self))
+
+    def shortened(self, whole_path: float) -> "Answers":
+        """Those that need review, with their nodes in place of their whole paths."""
+        rest = self.take(self.confidence < whole_path)
+        return rest._replace(confidence=rest.first_node, wrong=rest.wrong_node)
+
+
+def fit_acceptance(answers: Answers, target: float) -> Acceptance:
     """The lowest thresholds at which whole paths, and shortened ones, each meet the target."""
-    candidates, best, _, _, node_probabilities = decide(
-        shortlist.paths, probabilities, shortlist.recognised, taxonomy.path_nodes, _NEVER, _NEVER
+    samples = [answers, answers.take(~answers.is_chosen)] if answers.is_chosen.any() else [answers]
+    whole_path = unaudited = min(_lowest_threshold(sample, target) for sample in samples)
+    audits = answers.take(answers.is_audit & ~answers.is_variant)
+    whole_path = _raised_by_audits(whole_path, audits, target)
+
+    node = min(_lowest_threshold(sample.shortened(whole_path), target) for sample in samples)
+    node = _raised_by_audits(node, audits.shortened(whole_path), target)
+    return Acceptance(
+        target,
+        whole_path if whole_path < np.inf else None,
+        node if node < np.inf else None,
+        before_audits=unaudited if unaudited < whole_path else None,
     )
-    thresholds = np.linspace(_LOWEST_THRESHOLD, 1, 251)
 
-    def lowest(outcomes: list[Array]) -> float:
-        # One imagined miss keeps a handful of lucky rows from setting a threshold.
-        meets = [right.sum() / (len(right) + 1) >= target for right in outcomes]
-        return float(thresholds[np.argmax(meets)]) if any(meets) else _NEVER
 
-    right = candidates[:, 0] == true_paths
-    whole_path = lowest([right[best[:, 0] >= cut] for cut in thresholds])
+def _raised_by_audits(threshold: float, audits: Answers, target: float) -> float:
+    """Once audits show that live listings miss the target, they alone must show that it is met."""
+    accepted = audits.take(audits.confidence >= threshold)
+    if falls_short(accepted.wrong < threshold, target, accepted.families):
+        return max(threshold, _lowest_threshold(audits, target))
+    return threshold
 
-    rest = best[:, 0] < whole_path
-    nodes = node_probabilities[rest]
-    agrees = taxonomy.path_nodes[candidates[rest, 0]] == taxonomy.path_nodes[true_paths[rest]]
 
-    def shortened(cut: float) -> Array:
-        depths = (nodes >= cut).sum(axis=1)
-        return agrees[depths > 0, depths[depths > 0] - 1]
+def _lowest_threshold(answers: Answers, target: float) -> float:
+    """Infinity if there is none. New products and new variants must each meet the target."""
+    products_meet, products_prove = _evidence(answers.take(~answers.is_variant), target, 0)
+    variants_meet, variants_prove = _evidence(
+        answers.take(answers.is_variant), target, _BENEFIT_OF_DOUBT
+    )
+    # A shop may have too few products to prove anything of new ones, and still be sure of new
+    # variants. They can carry the proof where every accepted answer claims the target by itself.
+    is_proved = products_prove | (variants_prove & (target <= _THRESHOLDS))
+    return float(_THRESHOLDS[products_meet & variants_meet & is_proved].min(initial=np.inf))
 
-    return Acceptance(target, whole_path, lowest([shortened(cut) for cut in thresholds]))
+
+def _evidence(answers: Answers, target: float, imagined: int) -> tuple[Array, Array]:
+    """At each threshold: whether accepted answers meet the target, and whether they prove it."""
+
+    def reaching(values: Array, weights: Array | None = None) -> Array:
+        places = np.searchsorted(_THRESHOLDS, values, side="right")
+        return np.bincount(places, weights, len(_THRESHOLDS) + 1)[:0:-1].cumsum()[::-1]
+
+    meets = reaching(answers.wrong) <= (1 - target) * (reaching(answers.confidence) + imagined)
+    # The proof counts each family once, however many rows it has.
+    shares = 1 / np.bincount(answers.families)[answers.families]
+    accepted, wrong = reaching(answers.confidence, shares), reaching(answers.wrong, shares)
+    return meets, lower_bound(accepted - wrong, wrong) >= target - _TOLERANCE * (1 - target)

@@ -6,6 +6,7 @@ from listing_tagger.featurizers.batch import Batch
 from listing_tagger.models.category.acceptance import Acceptance
 from listing_tagger.models.category.forests.members import ForestMembers
 from listing_tagger.models.category.linear.members import LinearMembers
+from listing_tagger.models.category.novelty import Novelty
 from listing_tagger.models.category.ranker import Ranker, listing_context
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.category.similarity import SimilarityMember
@@ -31,6 +32,8 @@ class CategoryStack(Part):
     """The first chooses the candidates. Any others are rerankers, which also read its scores."""
     shortlist_size: int
     acceptance: Acceptance
+    novelty: Novelty | None = None
+    """None where training could hide no category."""
 
 
 class CategoryModel(Part):
@@ -49,6 +52,8 @@ class CategoryModel(Part):
             rows = np.flatnonzero(is_unsure(shortlist, probabilities, stage.below_confidence))
             rescored = stage.member.score(batch.take(rows), shortlist.take(rows))
             probabilities[rows] = stage.ranker.probabilities(rescored.scores, context[rows])
+        if stack.novelty:
+            stack.novelty.adjust(shortlist.scores, context, probabilities)
         return stack.acceptance.predictions(shortlist, probabilities, self.taxonomy)
 
 

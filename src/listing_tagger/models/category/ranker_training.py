@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from listing_tagger.models.category.ranker import Ranker
 from listing_tagger.models.category.recipe import RankerSettings
 from listing_tagger.models.category.shortlist import Shortlist
+from listing_tagger.models.category.training_data import TrainingData
 from listing_tagger.models.stacking import cross_fit
 from listing_tagger.parts import Array
 
@@ -13,35 +14,38 @@ _ITERATIONS = 100
 
 
 def cross_fit_ranker(
-    shortlist: Shortlist,
-    context: Array,
-    paths: Array,
-    folds: Array,
-    settings: RankerSettings,
-    seed: int,
+    shortlist: Shortlist, context: Array, data: TrainingData, settings: RankerSettings
 ) -> tuple[Ranker, Array]:
     def fit(rows: Array) -> Ranker:
-        rows = np.random.default_rng(seed).permutation(rows[paths[rows] >= 0])
+        # Every path has examples when it is served. Rows whose path had none would teach the
+        # ranker to prefer the paths that members know least.
+        rows = np.random.default_rng(data.seed).permutation(rows[data.has_examples[rows]])
         rows = rows[: settings.most_rows]
-        is_true = shortlist.paths[rows] == paths[rows, None]
-        return fit_ranker(shortlist.scores[rows], context[rows], is_true, settings, seed)
+        is_true = shortlist.paths[rows] == data.paths[rows, None]
+        scores, weights = shortlist.scores[rows], data.weights[rows]
+        return fit_ranker(scores, context[rows], is_true, weights, settings, data.seed)
 
     def predict(ranker: Ranker, rows: Array) -> Array:
         return ranker.probabilities(shortlist.scores[rows], context[rows])
 
-    return cross_fit(fit, predict, folds)
+    return cross_fit(fit, predict, data.folds)
 
 
 def fit_ranker(
-    scores: Array, context: Array, is_true: Array, settings: RankerSettings, seed: int
+    scores: Array,
+    context: Array,
+    is_true: Array,
+    row_weights: Array,
+    settings: RankerSettings,
+    seed: int,
 ) -> Ranker:
     """`is_true` marks each listing's true path among its candidates, where it is there."""
     row_count, candidate_count, score_count = scores.shape
     unit_count = 1 + settings.hidden_units
     best = scores.max(axis=1)
     # The optimiser sees standardised inputs, and each score as a distance from the best.
-    gaps, gap_mean, gap_scale = _standardised((scores - best[:, None]).reshape(-1, score_count))
-    shared, shared_mean, shared_scale = _standardised(np.hstack([best, context]))
+    gaps, gap_mean, gap_scale = standardised((scores - best[:, None]).reshape(-1, score_count))
+    shared, shared_mean, shared_scale = standardised(np.hstack([best, context]))
     shared = np.hstack([shared, np.ones((row_count, 1), np.float32)])
 
     generator = np.random.default_rng(seed)
@@ -67,9 +71,10 @@ def fit_ranker(
         highest = logits.max(axis=1, keepdims=True, initial=0)
         odds = np.exp(logits - highest)
         total = odds.sum(axis=1, keepdims=True) + np.exp(-highest)
-        loss = (np.log(total) + highest).sum(dtype=float) - logits[is_true].sum(dtype=float)
+        losses = np.log(total) + highest - (logits * is_true).sum(axis=1, keepdims=True)
+        loss = (losses[:, 0] * row_weights).sum(dtype=float)
 
-        error = odds / total - is_true
+        error = (odds / total - is_true) * row_weights[:, None]
         by_output = error.ravel() @ units.reshape(-1, unit_count)
         by_output[0] = 0
         np.multiply(active, error[:, :, None], out=units)
@@ -96,7 +101,7 @@ def fit_ranker(
     return Ranker(own.copy(), common.copy(), output.copy())
 
 
-def _standardised(values: Array) -> tuple[Array, Array, Array]:
+def standardised(values: Array) -> tuple[Array, Array, Array]:
     # A tiny catalogue can leave a fold with no rows.
     seen = values if len(values) else np.zeros((1, values.shape[1]))
     mean, spread = seen.mean(axis=0, dtype=float), seen.std(axis=0, dtype=float)

@@ -1,6 +1,7 @@
 """Fits the category ensemble. Each part learns from the held-out answers of the one before."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,10 @@ import numpy as np
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.word_vector_training import learn_word_vectors, read_pretrained
 from listing_tagger.featurizers.word_vectors import WordVectors
-from listing_tagger.models.category.acceptance_training import fit_acceptance
+from listing_tagger.models.category.acceptance_training import Answers, Sampling, fit_acceptance
 from listing_tagger.models.category.forests.training import cross_fit_forests
 from listing_tagger.models.category.linear.expansion import VECTOR_BLOCKS
-from listing_tagger.models.category.linear.training import cross_fit_linear
+from listing_tagger.models.category.linear.training import cross_fit_linear, fit_linear
 from listing_tagger.models.category.model import (
     CategoryModel,
     CategoryStack,
@@ -19,6 +20,13 @@ from listing_tagger.models.category.model import (
     Stage,
     abstentions,
     is_unsure,
+)
+from listing_tagger.models.category.novelty_training import (
+    VARIANT_STEP,
+    Scored,
+    fit_novelty,
+    score_unseen,
+    score_variants,
 )
 from listing_tagger.models.category.ranker import listing_context
 from listing_tagger.models.category.ranker_training import cross_fit_ranker
@@ -34,7 +42,13 @@ from listing_tagger.progress import step
 
 
 def fit_category(
-    batch: Batch, paths: Array, taxonomy: Taxonomy, folds: Array, recipe: CategoryRecipe, seed: int
+    batch: Batch,
+    paths: Array,
+    taxonomy: Taxonomy,
+    folds: Array,
+    sampling: Sampling,
+    recipe: CategoryRecipe,
+    seed: int,
 ) -> tuple[CategoryModel, CategoryPredictions]:
     """`paths` is -1 for a row with no category. Every row gets an out-of-sample prediction."""
     if not len(taxonomy):
@@ -42,55 +56,76 @@ def fit_category(
     # Fetched first, so that a wrong name costs no training.
     reranker = recipe.reranker
     encoder = Encoder.fetch(reranker.encoder, reranker.most_tokens) if reranker else None
-    data = TrainingData.of(batch, paths, folds, taxonomy, seed)
+    data = TrainingData.of(batch, paths, folds, sampling.families, taxonomy, seed)
 
-    size = min(recipe.ranker.candidates, len(taxonomy))
-    member, shortlist = cross_fit_first_layer(batch, data, size, recipe)
-    stage, probabilities = _cross_fit_stage(member, data, shortlist, recipe)
+    size, words = min(recipe.ranker.candidates, len(taxonomy)), word_vectors(batch, recipe, seed)
+    member, products = cross_fit_first_layer(data, size, words, recipe)
+    variants, unseen = [], []
+    # Forests have no extra rounds, because each would need folds of its own for the final forest.
+    if isinstance(recipe.first_layer, LinearLayer):
+        fit = partial(fit_linear, settings=recipe.first_layer, words=words)
+        variants, unseen = score_variants(data, size, fit), score_unseen(data, size, fit)
+    scored = Scored.joined([products, *variants])
+    # From here on the data has a row for each held-out answer, with the variants at its end.
+    is_variant = np.arange(len(scored.rows)) >= len(products.rows)
+    is_answer = data.member_paths[scored.rows] >= 0
+    data = data.take(scored.rows)
+    data.is_given[is_variant], data.has_examples[is_variant] = False, True
+    data.weights[is_variant] *= VARIANT_STEP
+
+    stage, probabilities = _cross_fit_stage(member, data, scored, recipe)
     stages = [stage]
     if encoder:
-        stage, probabilities = _cross_fit_reranker(encoder, data, shortlist, probabilities, recipe)
+        stage, probabilities = _cross_fit_reranker(encoder, data, scored, probabilities, recipe)
         stages.append(stage)
+    novelty = None
+    if unseen:
+        novelty = fit_novelty(data, scored, is_variant, Scored.joined(unseen), probabilities)
+    if novelty:
+        novelty.adjust(scored.shortlist.scores, scored.context, probabilities)
 
-    labelled, given = data.member_paths >= 0, data.is_given
-    acceptance = fit_acceptance(
-        shortlist.take(labelled),
-        probabilities[labelled],
-        data.paths[labelled],
-        taxonomy,
-        recipe.precision_target,
-    )
-    held_out = acceptance.predictions(shortlist.take(given), probabilities[given], taxonomy)
-    return CategoryModel(taxonomy, CategoryStack(stages, size, acceptance)), held_out
+    sampling = Sampling(*(column[data.origins] for column in sampling))
+    shortlist, target = scored.shortlist, recipe.precision_target
+    answers = Answers.of(shortlist, probabilities, data.paths, taxonomy, is_variant, sampling)
+    # Thresholds meet the target on the rows that set them by construction, so each fold is judged
+    # by thresholds that the other folds set.
+    held_out = abstentions(len(batch))
+    for fold in np.unique(folds):
+        rows = np.flatnonzero(folds == fold)
+        others = fit_acceptance(answers.take(is_answer & (data.folds != fold)), target)
+        held_out[rows] = others.predictions(shortlist.take(rows), probabilities[rows], taxonomy)
+    acceptance = fit_acceptance(answers.take(is_answer), target)
+    return CategoryModel(taxonomy, CategoryStack(stages, size, acceptance, novelty)), held_out
 
 
 def cross_fit_first_layer(
-    batch: Batch, data: TrainingData, shortlist_size: int, recipe: CategoryRecipe
-) -> tuple[Member, Shortlist]:
-    layer, blank = recipe.first_layer, Shortlist.blank(len(data.batch), shortlist_size)
-    if not isinstance(layer, LinearLayer):
-        return cross_fit_forests(data, blank, layer, _word_vectors(batch, recipe, data.seed))
-    reads_vectors = any(VECTOR_BLOCKS & member.features.keys() for member in layer.members.values())
-    words = _word_vectors(batch, recipe, data.seed) if reads_vectors else None
-    return cross_fit_linear(data, blank, layer, words)
+    data: TrainingData, size: int, words: WordVectors | None, recipe: CategoryRecipe
+) -> tuple[Member, Scored]:
+    """Each row is scored as a new product would be, by members that saw none of its family."""
+    layer, blank = recipe.first_layer, Shortlist.blank(len(data.batch), size)
+    member: Member
+    if isinstance(layer, LinearLayer):
+        member, shortlist = cross_fit_linear(data, blank, layer, words)
+    else:
+        assert words is not None
+        member, shortlist = cross_fit_forests(data, blank, layer, words)
+    context = listing_context(data.batch, shortlist.unknown_word_rate)
+    return member, Scored(np.arange(len(data.batch)), shortlist, context)
 
 
 def _cross_fit_stage(
-    member: Member, data: TrainingData, shortlist: Shortlist, recipe: CategoryRecipe
+    member: Member, data: TrainingData, scored: Scored, recipe: CategoryRecipe
 ) -> tuple[Stage, Array]:
     """Puts a ranker on a member, whose held-out scores the shortlist holds."""
     with step("Categories: fitting the ranker"):
-        context = listing_context(data.batch, shortlist.unknown_word_rate)
-        ranker, probabilities = cross_fit_ranker(
-            shortlist, context, data.paths, data.folds, recipe.ranker, data.seed
-        )
-    return Stage(member, ranker), probabilities
+        ranker, held_out = cross_fit_ranker(scored.shortlist, scored.context, data, recipe.ranker)
+    return Stage(member, ranker), held_out
 
 
 def _cross_fit_reranker(
     encoder: Encoder,
     data: TrainingData,
-    shortlist: Shortlist,
+    scored: Scored,
     probabilities: Array,
     recipe: CategoryRecipe,
 ) -> tuple[Stage, Array]:
@@ -98,21 +133,27 @@ def _cross_fit_reranker(
     settings = recipe.reranker
     assert settings is not None
     threshold = float(np.quantile(probabilities[data.is_given].max(axis=1), settings.share))
-    unsure = is_unsure(shortlist, probabilities, threshold)
+    unsure = is_unsure(scored.shortlist, probabilities, threshold)
     sample = np.random.default_rng(data.seed).permutation(np.flatnonzero(data.member_paths >= 0))
     is_example = np.isin(np.arange(len(unsure)), sample[: settings.most_examples])
     rows = np.flatnonzero(unsure | is_example)
 
     encoded = replace(data, is_given=is_example).take(rows)
-    member, rescored = cross_fit_similarity(encoded, shortlist.take(rows), encoder)
-    stage, reranked = _cross_fit_stage(member, encoded, rescored, recipe)
+    member, rescored = cross_fit_similarity(encoded, scored.shortlist.take(rows), encoder)
+    scored = Scored(rows, rescored, scored.context[rows])
+    stage, reranked = _cross_fit_stage(member, encoded, scored, recipe)
     probabilities = probabilities.copy()
     probabilities[unsure] = reranked[unsure[rows]]
     return Stage(member, stage.ranker, threshold), probabilities
 
 
-def _word_vectors(batch: Batch, recipe: CategoryRecipe, seed: int) -> WordVectors:
-    settings = recipe.word_vectors
+def word_vectors(batch: Batch, recipe: CategoryRecipe, seed: int) -> WordVectors | None:
+    """None if no member reads them."""
+    layer, settings = recipe.first_layer, recipe.word_vectors
+    if isinstance(layer, LinearLayer) and not any(
+        VECTOR_BLOCKS & member.features.keys() for member in layer.members.values()
+    ):
+        return None
     pretrained = read_pretrained(Path(settings.file)) if settings.file else None
     # They use no labels, so one set serves every fold.
     with step("Categories: learning word vectors"):

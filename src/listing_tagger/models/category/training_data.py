@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -25,17 +25,30 @@ class TrainingData:
     lacks a field that the catalogue had. The members never see them: that costs accuracy.
     """
 
+    taxonomy: Taxonomy
+    seed: int
     batch: Batch
+    is_given: Array
+    origins: Array
+    """The given row that each row is, or is a copy of."""
     paths: Array
     """-1 for a row with no category."""
     folds: Array
-    is_given: Array
-    taxonomy: Taxonomy
-    seed: int
+    families: Array
+    weights: Array
+    """Lower in a larger family, whose rows all say much the same thing."""
+    has_examples: Array
+    """Whether the members that scored the row had seen any listing of its path."""
 
     @classmethod
     def of(
-        cls, batch: Batch, paths: Array, folds: Array, taxonomy: Taxonomy, seed: int
+        cls,
+        batch: Batch,
+        paths: Array,
+        folds: Array,
+        families: Array,
+        taxonomy: Taxonomy,
+        seed: int,
     ) -> "TrainingData":
         title_only = np.random.default_rng(seed).random(len(batch)) < 0.5
         copies: dict[int, Listing] = {}
@@ -48,11 +61,15 @@ class TrainingData:
         origins = np.array([*range(len(batch)), *copies])
         is_given = np.arange(len(origins)) < len(batch)
         whole = Batch([*batch.listings, *copies.values()]) if copies else batch
-        return cls(whole, paths[origins], folds[origins], is_given, taxonomy, seed)
+        weights = np.bincount(families)[families].astype(np.float32) ** -0.5
+        in_fold = np.unique(np.column_stack([paths, folds])[paths >= 0], axis=0)
+        has_examples = np.isin(paths, np.flatnonzero(np.bincount(in_fold[:, 0]) > 1))
+        copied = (column[origins] for column in (paths, folds, families, weights, has_examples))
+        return cls(taxonomy, seed, whole, is_given, origins, *copied)
 
     def take(self, rows: Array) -> "TrainingData":
-        columns = self.paths[rows], self.folds[rows], self.is_given[rows]
-        return TrainingData(self.batch.take(rows), *columns, self.taxonomy, self.seed)
+        columns = (getattr(self, field.name)[rows] for field in fields(self)[3:])
+        return TrainingData(self.taxonomy, self.seed, self.batch.take(rows), *columns)
 
     @property
     def member_paths(self) -> Array:

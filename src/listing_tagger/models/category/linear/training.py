@@ -23,6 +23,8 @@ from listing_tagger.models.stacking import cross_fit
 from listing_tagger.parts import Array
 from listing_tagger.progress import step
 
+PRIOR_NAMES = ["examples", "path_length"]
+
 _USUAL_GRAM_WEIGHT = 0.15
 _DRAFT_ROWS = 300_000
 _NEAREST_CENTROID = LinearMember(
@@ -34,23 +36,28 @@ def cross_fit_linear(
     data: TrainingData, shortlist: Shortlist, settings: LinearLayer, words: WordVectors | None
 ) -> tuple[LinearMembers, Shortlist]:
     return cross_fit(
-        partial(_fit_members, data, settings, words),
+        partial(_fit_round, data, settings, words),
         lambda members, rows: members.score(data.batch.take(rows), shortlist.take(rows)),
         data.folds,
     )
 
 
-def _fit_members(
+def _fit_round(
     data: TrainingData, settings: LinearLayer, words: WordVectors | None, rows: Array
 ) -> LinearMembers:
     # There is a round for each fold that is left out, and a last one with them all.
     is_read = [*np.isin(np.unique(data.folds), data.folds[rows]), False]
-    round_name, taxonomy = f"round {is_read.index(False) + 1} of {len(is_read)}", data.taxonomy
-    rows = rows[data.member_paths[rows] >= 0]
+    round_name = f"round {is_read.index(False) + 1} of {len(is_read)}"
     with step(f"Categories: fitting the first layer, {round_name}"):
-        trainer = _Trainer(data, rows, settings, words)
-        trainer.mine_hard_negatives()
-        fitted = [one for item in settings.members.items() for one in trainer.fit(*item)]
+        return fit_linear(data, rows[data.member_paths[rows] >= 0], settings, words)
+
+
+def fit_linear(
+    data: TrainingData, rows: Array, settings: LinearLayer, words: WordVectors | None
+) -> LinearMembers:
+    taxonomy, trainer = data.taxonomy, _Trainer(data, rows, settings, words)
+    trainer.mine_hard_negatives()
+    fitted = [one for item in settings.members.items() for one in trainer.fit(*item)]
 
     columns = np.full((len(taxonomy), len(fitted), taxonomy.depth), -1, np.int32)
     offset = 0
@@ -65,7 +72,7 @@ def _fit_members(
         pack([classifier.weights for classifier in fitted]),
         columns,
         priors.astype(np.float32),
-        [classifier.member for classifier in fitted] + ["examples", "path_length"],
+        [classifier.member for classifier in fitted] + PRIOR_NAMES,
     )
 
 
