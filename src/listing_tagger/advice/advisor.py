@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from listing_tagger.advice.review import MOST_CHARACTERS, Review
+from listing_tagger.advice.review import Review
 from listing_tagger.advice.rules import TitleRules
+from listing_tagger.advice.shortening import LESS_FILLER, STILL_STUFFED
 from listing_tagger.events import Issue, Listing, QualityEvent
 from listing_tagger.featurizers.batch import Batch, chunks_of
 from listing_tagger.featurizers.text import normalise, tokenize
@@ -22,6 +23,8 @@ from listing_tagger.parts import Array
 _MOST_PASSES = 5
 # A title that scores well may lose this much by mending, which is within the scores' noise.
 _TOLERATED_FALL = 0.05
+# Cutting filler alone seldom raises conciseness by more.
+_GAIN_FROM_FILLER = 0.15
 # Below this confidence, the category is too doubtful to say what its titles usually give.
 _LEAST_CONFIDENCE = 0.5
 _MISSING = {
@@ -44,15 +47,13 @@ def check_titles(
     listings: Sequence[Listing], rules: TitleRules | None = None
 ) -> list[QualityEvent]:
     """Issues and suggestions that need no model. Scores are None, and the version is empty."""
-    lexicon, rules = _built_in_lexicon(), rules or _default_rules()
     events = []
     for chunk in chunks_of(listings):
+        review = _review(chunk, _built_in_lexicon(), Usage(), rules or _default_rules())
         never = np.zeros(len(chunk), np.bool_)
-        _, issues, suggestions = _review(chunk, never, never, lexicon, Usage(), rules)
-        for row, listing in enumerate(chunk):
-            events.append(
-                QualityEvent(listing.id, None, None, issues[row], suggestions.get(row), "")
-            )
+        suggestions = _settled(review.drafts(never)[0], review, never)
+        for row, issues in enumerate(review.issues(never, never)):
+            events.append(QualityEvent(chunk[row].id, None, None, issues, suggestions.get(row), ""))
     return events
 
 
@@ -62,62 +63,58 @@ def advise(
     """`predicted` is what the model gave these listings."""
     is_wordy = (predicted.conciseness < rules.min_conciseness) & ("wordy" not in rules.ignore)
     is_unclear = (predicted.clarity < rules.min_clarity) & ("unclear" not in rules.ignore)
-    lexicon, usage = model.quality.lexicon, model.usage
-    review, issues, drafts = _review(listings, is_wordy, is_unclear, lexicon, usage, rules)
+    review = _review(listings, model.quality.lexicon, model.usage, rules)
+    drafts, outcomes = review.drafts(is_wordy)
+    issues, count = review.issues(is_wordy, is_unclear), len(listings)
+    advice = Advice(issues, [None] * count, [None] * count, [None] * count)
 
-    if usage.expected is not None and "missing_attribute" not in rules.ignore:
-        is_sure = predicted.category.probabilities[:, 0] >= _LEAST_CONFIDENCE
-        for row, name in review.missing(
-            usage.expected[predicted.category.candidates[:, 0]] * is_sure
-        ):
+    if model.usage.expected is not None and "missing_attribute" not in rules.ignore:
+        paths, confidence = predicted.category.candidates, predicted.category.probabilities
+        expected = model.usage.expected[paths[:, 0]] * (confidence[:, 0] >= _LEAST_CONFIDENCE)
+        for row, name in review.missing(expected):
             issues[row].append(Issue("missing_attribute", _MISSING[name]))
 
-    count = len(listings)
-    advice = Advice(issues, [None] * count, [None] * count, [None] * count)
-    if drafts:
-        rows, scores = _better(drafts, review.outcomes > 0, listings, predicted, model, rules)
+    # Rewording is worth its risk only if it takes a title at least halfway to a pass, or makes it
+    # fit. Where much repetition could not be cut, the title was probably not understood.
+    needed_gain = (rules.min_conciseness - predicted.conciseness) / 2
+    needed_gain[(outcomes == 0) | review.is_long] = -np.inf
+    is_hopeless = (outcomes == LESS_FILLER) & (needed_gain > _GAIN_FROM_FILLER)
+    is_hopeless |= (outcomes == STILL_STUFFED) & ~review.is_long
+    for row in np.flatnonzero(is_hopeless).tolist():
+        del drafts[row]
+
+    if settled := _settled(drafts, review, is_wordy):
+        rows, scores = _better(settled, needed_gain, listings, predicted, model, rules)
         for row, *both in zip(rows.tolist(), *scores.astype(float).round(4).tolist(), strict=True):
-            advice.suggestions[row] = drafts[row]
+            advice.suggestions[row] = settled[row]
             advice.clarity[row], advice.conciseness[row] = [None if isnan(s) else s for s in both]
     return advice
 
 
 def _review(
-    listings: Sequence[Listing],
-    is_wordy: Array,
-    is_unclear: Array,
-    lexicon: Lexicon,
-    usage: Usage,
-    rules: TitleRules,
-) -> tuple[Review, list[list[Issue]], dict[int, str]]:
-    """The first pass, its issues, and the drafts that a further pass would not change."""
+    listings: Sequence[Listing], lexicon: Lexicon, usage: Usage, rules: TitleRules
+) -> Review:
     titles = [listing.title.strip() for listing in listings]
-    brands = [listing.brand or "" for listing in listings]
-    longest = rules.max_length if "too_long" not in rules.ignore else MOST_CHARACTERS
-    is_long = np.fromiter(map(len, titles), np.int64, len(titles)) > longest
-    first = Review(titles, brands, lexicon, usage, rules)
-    issues, changed = first.issues(is_wordy, is_unclear), first.drafts(is_wordy, is_long)
+    return Review(titles, [listing.brand or "" for listing in listings], lexicon, usage, rules)
 
-    # One mend can open the way to another, so each draft is reviewed until it settles.
+
+def _settled(drafts: dict[int, str | None], first: Review, is_wordy: Array) -> dict[int, str]:
+    """One mend can open the way to another, so a draft is reviewed until no pass changes it."""
     settled: dict[int, str] = {}
     for _ in range(_MOST_PASSES):
-        if not (drafts := {row: draft for row, draft in changed.items() if draft}):
+        if not (titles := {row: draft for row, draft in drafts.items() if draft}):
             break
-        rows = list(drafts)
-        review = Review(list(drafts.values()), [brands[r] for r in rows], lexicon, usage, rules)
-        again = review.drafts(is_wordy[rows], is_long[rows])
-        changed = {rows[at]: draft for at, draft in again.items()}
-        settled |= {
-            row: draft
-            for row, draft in drafts.items()
-            if row not in changed and rules.min_length <= len(draft) <= longest
-        }
-    return first, issues, settled
+        rows, review = list(titles), first.again(titles)
+        changed = review.drafts((is_wordy | first.is_long)[rows])[0]
+        drafts = {rows[at]: draft for at, draft in changed.items()}
+        fitting = np.compress(~review.is_long, rows).tolist()
+        settled |= {row: titles[row] for row in fitting if row not in drafts}
+    return settled
 
 
 def _better(
     drafts: dict[int, str],
-    is_reworded: Array,
+    needed_gain: Array,
     listings: Sequence[Listing],
     predicted: Predictions,
     model: Model,
@@ -130,21 +127,16 @@ def _better(
     scores = clarity, conciseness = np.array([before.clarity, before.conciseness])
     # The model reads "&amp;" as "&" already, so many drafts need no scoring.
     is_new = np.array([normalise(listings[r].title) != normalise(t) for r, t in drafts.items()])
-    if len(new_rows := np.flatnonzero(is_new)):
-        scores[:, new_rows] = model.quality.predict(
-            mended.take(new_rows), before.category[new_rows]
-        )
+    if len(scored := np.flatnonzero(is_new)):
+        scores[:, scored] = model.quality.predict(mended.take(scored), before.category[scored])
 
-    is_worse = np.zeros(len(rows), np.bool_)
+    # A low score may not fall, and a good one may not become low. NaN is never worse.
+    is_worse = conciseness < before.conciseness + needed_gain[rows]
     for new, old, least in (
         (clarity, before.clarity, rules.min_clarity),
         (conciseness, before.conciseness, rules.min_conciseness),
     ):
-        # A low score may not fall, and a good one may not become low. NaN is never worse.
         is_worse |= new < np.minimum(old, np.maximum(old - _TOLERATED_FALL, least))
-    # Rewording a title is worth its risk only if it gets at least halfway to a pass.
-    falls_short = conciseness < (before.conciseness + rules.min_conciseness) / 2
-    is_worse |= falls_short & is_reworded[rows] & (before.title_length <= rules.max_length)
 
     if len(checked := np.flatnonzero(is_new & ~is_worse)):
         paths = model.category.predict(mended.take(checked)).candidates[:, 0]

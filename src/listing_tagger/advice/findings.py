@@ -13,6 +13,7 @@ from listing_tagger.featurizers.title.words import Lexicon
 from listing_tagger.parts import Array
 
 MOST_WORDS_NAMED = 10
+_BETWEEN = '", "'
 
 CODES: tuple[IssueCode, ...] = get_args(IssueCode)
 REPEATED, SYNONYMS, NO_NOUN, MISSPELT, PROMOTIONAL, CAPITALS, SYMBOL, BANNED, WORDY, UNCLEAR = (
@@ -72,7 +73,7 @@ def grouped(rows: Array, text: str) -> Iterator[tuple[int, int, int, tuple[str, 
 def describe(fault: int, subject: int, mentions: tuple[str, ...], lexicon: Lexicon) -> Issue:
     if fault >= WORDY:
         words = mentions[:MOST_WORDS_NAMED]
-        return Issue(CODES[fault], _EVIDENCE[fault][subject] + quoted(words), words)
+        return Issue(CODES[fault], f'{_EVIDENCE[fault][subject]}"{_BETWEEN.join(words)}"', words)
     words = tuple(dict.fromkeys(mentions))[:MOST_WORDS_NAMED]
     if fault == PROMOTIONAL:
         message = f"Leave out promotion: {quoted(words)}"
@@ -98,4 +99,4 @@ def describe(fault: int, subject: int, mentions: tuple[str, ...], lexicon: Lexic
 
 
 def quoted(words: Sequence[str]) -> str:
-    return '"' + '", "'.join(words) + '"'
+    return f'"{_BETWEEN.join(words)}"'

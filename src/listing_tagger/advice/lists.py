@@ -81,7 +81,7 @@ def listed(name: str) -> list[str]:
 
 def join_lists(additions: WordLists, filler: list[str]) -> Lists:
     lines = [list(map(_phrases, line.partition("<")[::2])) for line in _file()["products"]]
-    # A broader name that has no line of its own implies nothing.
+    own_lines = len(lines)
     unlisted = {name for _, broader in lines for name in broader}.difference(*(n for n, _ in lines))
     lines += [[[name], []] for name in sorted(unlisted)]
     products = [_with_plurals(names) for names, _ in lines]
@@ -95,7 +95,7 @@ def join_lists(additions: WordLists, filler: list[str]) -> Lists:
     tokens = tokenize(list(number))
     by_phrase = np.full(len(known.kinds) + 1, -1, np.int32)
     by_phrase[glossary.mark(tokens).senses[tokens.rows[:-1]]] = list(number.values())
-    implies = np.eye(len(lines), dtype=np.bool_)
+    implies = np.diag(np.arange(len(lines)) < own_lines)
     for line, (_, broader) in enumerate(lines):
         implies[line, [number[name] for name in broader]] = True
 

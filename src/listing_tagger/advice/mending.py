@@ -26,7 +26,10 @@ def erase(draft: Array, begin: int, end: int, leaves_a_seam: bool) -> None:
 
 def mended(draft: str) -> str | None:
     """None if the cuts would leave debris, or no word."""
-    *pieces, result = draft.replace(ERASED, "").split(SEAM)
+    draft = draft.replace(ERASED, "")
+    if SEAM not in draft:
+        return " ".join(draft.split())
+    *pieces, result = draft.split(SEAM)
     for piece in reversed(pieces):
         left, right = piece.rstrip(ORNAMENTS + " "), result.lstrip(ORNAMENTS + "! ")
         while left[-1:] + right[:1] in _EMPTY_BRACKETS:
@@ -34,7 +37,7 @@ def mended(draft: str) -> str | None:
         if left.endswith("*") or right.startswith("*"):
             return None
         result = _joined(left, right)
-    return " ".join(result.split()) if not pieces or any(map(str.isalnum, result)) else None
+    return " ".join(result.split()) if any(map(str.isalnum, result)) else None
 
 
 def _joined(left: str, right: str) -> str:

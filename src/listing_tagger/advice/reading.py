@@ -179,4 +179,5 @@ def _mark_brands(table: Array, rows: Array, brands: Tokens) -> None:
             # Titles shorten "Best Price Mattress Inc.", so its first words are enough.
             if matched == len(brand) or matched > 1:
                 for word in words[first : first + matched]:
-                    word.kinds, word.sense, word.product = BRAND | OWN_BRAND, -1, -1
+                    word.kinds, word.span, word.sense, word.product = BRAND | OWN_BRAND, 0, -1, -1
+                words[first].span = matched

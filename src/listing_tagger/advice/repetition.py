@@ -179,7 +179,7 @@ def _is_countable(word: Any) -> bool:
     """Numbers, units, small words and the parts of a name may recur as often as they need."""
     if word.digits or word.letters < (2 if word.is_unspaced or word.initial >= _HANGUL else 3):
         return False
-    in_a_name = word.kinds & BRAND and (word.span != 1 or word.kinds != BRAND)
+    in_a_name = word.kinds & BRAND and word.span != 1
     return not (in_a_name or word.kinds & (FUNCTION_WORD | UNIT))
 
 

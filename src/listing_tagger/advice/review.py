@@ -1,6 +1,8 @@
 """One pass over some titles: what is wrong with each, and a draft with what can be mended."""
 
+import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,6 +21,7 @@ from listing_tagger.parts import Array
 # Only so much of a title is read, which bounds its cost and the size of its event.
 MOST_CHARACTERS = 500
 
+_DAMAGE = re.compile(f"[{LOST_CHARACTER}{ERASED}{SEAM}]")
 _NO_BRAND = {name.replace(" ", "") for name in listed("no_brand")}
 
 
@@ -33,6 +36,8 @@ class Review:
     ) -> None:
         self._typed, self._brands = titles, brands
         self._lexicon, self._usage, self._rules = lexicon, usage, rules
+        self._lengths = np.fromiter(map(len, titles), np.int64, len(titles))
+        self.is_long = (self._lengths > rules.max_length) & ("too_long" not in rules.ignore)
         self._titles = [title[:MOST_CHARACTERS] for title in titles]
         self._markup = {
             row: markup
@@ -54,6 +59,11 @@ class Review:
             found, self._draft, words, rows, text, rules.is_banned, character_tables()[0]
         )
 
+    def again(self, titles: dict[int, str]) -> "Review":
+        """A review of new titles for some of the same rows."""
+        brands = [self._brands[row] for row in titles]
+        return Review(list(titles.values()), brands, self._lexicon, self._usage, self._rules)
+
     def issues(self, is_wordy: Array, is_unclear: Array) -> list[list[Issue]]:
         """The faults of each title's wording, with the evidence for its low scores."""
         rules, found, (text, words, rows) = self._rules, self._found, self._reading
@@ -65,20 +75,17 @@ class Review:
         for row, fault, subject, named in findings.grouped(self._noted(), "".join(self._titles)):
             if fault != findings.CAPITALS or (named := typography.shouted(named, self._spell)):
                 issues[row].append(findings.describe(fault, subject, named, self._lexicon))
+        contacts = strays.contacts_in(self._titles, text)
         for code, opening, by_row in (
             ("markup", "Leftover markup: ", self._markup),
-            (
-                "contact_details",
-                "Leave out contact details: ",
-                strays.contacts_in(self._titles, text),
-            ),
+            ("contact_details", "Leave out contact details: ", contacts),
         ):
             for row, strayed in by_row.items() if code not in rules.ignore else ():
                 distinct = tuple(dict.fromkeys(strayed))[: findings.MOST_WORDS_NAMED]
                 issues[row].append(Issue(code, opening + findings.quoted(distinct), distinct))
-        for row, title in enumerate(self._typed):
-            if not rules.min_length <= len(title) <= rules.max_length:
-                issues[row] += rules.length_issues(title)
+        is_outside = (self._lengths < rules.min_length) | (self._lengths > rules.max_length)
+        for row in np.flatnonzero(is_outside).tolist():
+            issues[row] += rules.length_issues(self._typed[row])
         return issues
 
     def missing(self, expected: Array) -> Iterator[tuple[int, str]]:
@@ -93,54 +100,46 @@ class Review:
                 if len(self._typed[row]) <= MOST_CHARACTERS:
                     yield row, attribute
 
-    def drafts(self, is_wordy: Array, is_long: Array) -> dict[int, str | None]:
-        """The titles that would change, as mended. None for one that cannot be mended cleanly."""
+    def drafts(self, is_wordy: Array) -> tuple[dict[int, str | None], Array]:
+        """The titles that would change, as mended, and the outcome of shortening each title.
+
+        A draft is None if its title cannot be mended cleanly.
+        """
         (text, words, rows), rules, pairs = self._reading, self._rules, self._usage.collocations
-        noted = self._noted()
-        allowed = (shortening.ALL_WORDINESS * (is_wordy | is_long)).astype(np.uint8)
+        noted, bounds = self._noted(), text.rows
+        allowed = (shortening.ALL_WORDINESS * (is_wordy | self.is_long)).astype(np.uint8)
         allowed[noted[noted[:, 1] == findings.PROMOTIONAL, 0]] |= shortening.PROMOTIONS
         allowed[noted[noted[:, 1] == findings.REPEATED, 0]] |= shortening.REPEATS
+        draft = text.points.copy() if "banned_symbol" in rules.ignore else self._draft
         known = shortening.Knowledge(rules.lists.implies, pairs.keys, pairs.slots)
-        if "banned_symbol" in rules.ignore:
-            self._draft = text.points.copy()
-        self.outcomes = shortening.shorten(self._draft, words, rows, allowed, known)
+        outcomes = shortening.shorten(draft, words, rows, allowed, known)
 
-        changes = np.flatnonzero(self._draft != text.points)
-        is_cut = np.diff(changes.searchsorted(text.rows)) > 0
-        whole, bounds = (
-            self._draft.tobytes().decode("utf-32-le", "surrogatepass"),
-            text.rows.tolist(),
-        )
-        drafts = {row: self._titles[row] for row in self._markup}
-        drafts |= {
-            row: whole[bounds[row] : bounds[row + 1]] for row in is_cut.nonzero()[0].tolist()
-        }
-        spans: dict[int, list[list[int]]] = {}
-        for row, _, _, begin, end in noted[noted[:, 1] == findings.CAPITALS].tolist():
-            spans.setdefault(row, []).append([begin - bounds[row], end - bounds[row]])
-        for row, places in spans.items():
-            title = self._titles[row]
-            # Cuts come first. The next pass then sees the words that are left.
-            if row not in drafts and typography.shouted(
-                [title[a:b] for a, b in places], self._spell
-            ):
-                recased = typography.recased(title, places, self._spell)
-                drafts |= {row: recased} if recased != title else {}
-        # Where much repetition could not be cut, the title was probably not understood.
-        is_given_up = ((self.outcomes == shortening.STILL_STUFFED) & ~is_long).tolist()
-        return {
-            row: mended(draft) if not is_given_up[row] and self._can_mend(row) else None
-            for row, draft in drafts.items()
-        }
+        # A title that is both cut and shouted is cut now, and recased in the next pass.
+        drafts = {row: self._titles[row] for row in self._markup} | self._recased(noted)
+        cut = np.flatnonzero(np.diff(np.flatnonzero(draft != text.points).searchsorted(bounds)))
+        whole = draft.tobytes().decode("utf-32-le", "surrogatepass")
+        for row, begin, end in np.column_stack([cut, bounds[cut], bounds[cut + 1]]).tolist():
+            drafts[row] = whole[begin:end]
+        return {r: self._finished(r, t) for r, t in drafts.items()}, outcomes
 
-    def _can_mend(self, row: int) -> bool:
+    def _recased(self, noted: Array) -> dict[int, str]:
+        spans: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        shouted = noted[noted[:, 1] == findings.CAPITALS]
+        shouted[:, 3:] -= self._reading.text.rows[shouted[:, :1]]
+        for row, _, _, begin, end in shouted.tolist():
+            spans[row].append((begin, end))
+        recased = {r: typography.recased(self._titles[r], s, self._spell) for r, s in spans.items()}
+        return {row: title for row, title in recased.items() if title != self._titles[row]}
+
+    def _finished(self, row: int, draft: str) -> str | None:
         title = self._typed[row]
-        if row in self._markup and (
+        is_unread = len(title) > MOST_CHARACTERS or (not title.isascii() and _DAMAGE.search(title))
+        # Markup that could not be removed would stand out in a suggestion.
+        keeps_markup = row in self._markup and (
             "markup" in self._rules.ignore or self._titles[row] == " ".join(title.split())
-        ):
-            return False
-        is_damaged = not title.isascii() and any(c in title for c in (LOST_CHARACTER, ERASED, SEAM))
-        return len(title) <= MOST_CHARACTERS and not is_damaged
+        )
+        result = None if is_unread or keeps_markup else mended(draft)
+        return result if result and len(result) >= self._rules.min_length else None
 
     def _spell(self, capitals: str) -> str | None:
         usual = self._rules.lists.spellings.get(capitals)

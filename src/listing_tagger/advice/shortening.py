@@ -26,6 +26,7 @@ from listing_tagger.advice.lists import (
 )
 from listing_tagger.advice.mending import erase
 from listing_tagger.advice.reading import BREAK, EDGE, HYPHEN, SPACED
+from listing_tagger.advice.wording import is_english
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.text import mix
 from listing_tagger.featurizers.title.glossary import (
@@ -45,10 +46,10 @@ from listing_tagger.featurizers.vocabulary import find
 from listing_tagger.parts import Array
 
 # Bits for what may be cut from a title.
-PROMOTIONS, REPEATS, ALL_WORDINESS = 1, 2, 4
+PROMOTIONS, REPEATS, ALL_WORDINESS, _ENGLISH_GRAMMAR = 1, 2, 4, 8
 
 # The outcomes for a title that lost more than promotion.
-REWORDED, STILL_STUFFED = 1, 2
+LESS_FILLER, REWORDED, STILL_STUFFED = 1, 2, 3
 
 _MOST_REPEATS_LEFT = 1
 _NEVER_CUT = BRAND | OWN_BRAND | COMPOUND
@@ -69,21 +70,24 @@ def shorten(draft: Array, table: Array, rows: Array, allowed: Array, known: Know
     """Erases from the draft. Returns the outcome for each title."""
     outcomes = np.zeros(len(allowed), np.uint8)
     for title in np.flatnonzero(allowed):
-        phrases, count = _phrases(table[rows[title] : rows[title + 1]]), -1
-        is_reworded = False
+        words = table[rows[title] : rows[title + 1]]
+        cuts = allowed[title] | _ENGLISH_GRAMMAR * is_english(words)
+        phrases, count, outcome = _phrases(words), -1, 0
         while count != len(phrases):
             # From the end, so that of two equal mentions it is the first that stays.
             count, at = len(phrases), len(phrases) - 2
             while at > 0:
-                length = _spare_phrases(phrases, at, allowed[title], known)
+                length = _spare_phrases(phrases, at, cuts, known)
                 if length and len(phrases) - 2 - length >= _FEWEST_LEFT:
-                    is_reworded |= not phrases[at].kinds & PROMOTION
+                    if not phrases[at].kinds & PROMOTION:
+                        is_filler = phrases[at].kinds & (FILLER | WEAK_FILLER)
+                        outcome = max(outcome, LESS_FILLER if is_filler else REWORDED)
                     phrases = _cut(draft, phrases, at + 1 - length, at)
                     at -= length
                 else:
                     at -= 1
-        if is_reworded:
-            outcomes[title] = STILL_STUFFED if _repeats(phrases) > _MOST_REPEATS_LEFT else REWORDED
+        is_stuffed = outcome > 0 and _repeats(phrases) > _MOST_REPEATS_LEFT
+        outcomes[title] = STILL_STUFFED if is_stuffed else outcome
     return outcomes
 
 
@@ -151,6 +155,9 @@ def _spare_phrases(phrases: Array, at: int, allowed: int, known: Knowledge) -> i
         if length:
             return length
     if min(phrase.left, phrase.right) > SPACED or not (is_wordy or allowed & REPEATS):
+        return 0
+    # The other rules take a describing word to stand before its noun.
+    if not allowed & _ENGLISH_GRAMMAR:
         return 0
     if phrase.kinds & NOUN:
         return _spare_product(phrases, at, is_wordy, known)

@@ -59,7 +59,9 @@ def learn_usage(
     is_good = ~(np.fmin(predicted.clarity, predicted.conciseness)[rows] < 0.5) & (paths >= 0)
     given = attributes_given(reading.words, reading.rows)[0]
     expected = _expected(given[is_good], paths[is_good], len(model.category.taxonomy))
-    return Usage(_spellings(titles), words, traits, _collocations(reading), expected, is_english)
+    return Usage(
+        _spellings(titles, is_english), words, traits, _collocations(reading), expected, is_english
+    )
 
 
 def _rises(
@@ -147,7 +149,7 @@ def _expected(given: Array, paths: Array, path_count: int) -> Array:
     return expected
 
 
-def _spellings(titles: list[str]) -> dict[str, str]:
+def _spellings(titles: list[str], is_english: bool) -> dict[str, str]:
     """Learned from titles in mixed case. A word needs two mentions, and few that disagree."""
     counts: Counter[str] = Counter()
     for title in titles:
@@ -171,6 +173,9 @@ def _spellings(titles: list[str]) -> dict[str, str]:
         usual = (marked or list(seen))[0]
         if are_titled and usual.islower() and seen.total() < 4 * _COMMON_COUNT:
             usual = capitals[0] + usual[1:]
-        if seen.total() > 1 and len(spellings) < _MOST_SPELLINGS:
+        # Some shops give every word a capital, so a short one may be an acronym all the same.
+        is_doubtful = is_english and len(usual) < 6 and usual.isascii() and not marked
+        is_doubtful = is_doubtful and usual.lower() not in english_words()
+        if seen.total() > 1 and not is_doubtful and len(spellings) < _MOST_SPELLINGS:
             spellings[capitals] = usual
     return spellings

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from listing_tagger.advice.findings import CAPITALS, SYMBOL, note
-from listing_tagger.advice.lists import DEPENDENT
+from listing_tagger.advice.lists import DEPENDENT, OWN_BRAND
 from listing_tagger.advice.mending import erase
 from listing_tagger.advice.reading import JOINED, ORNAMENTS, kind_at
 from listing_tagger.featurizers.compiled import compiled
@@ -43,10 +43,10 @@ def shouted(words: Iterable[str], spell: Callable[[str], str | None]) -> tuple[s
     return loud if len(loud) >= (2 if any(map(spell, loud)) else 3) else ()
 
 
-def recased(title: str, spans: list[list[int]], spell: Callable[[str], str | None]) -> str:
+def recased(title: str, spans: list[tuple[int, int]], spell: Callable[[str], str | None]) -> str:
     """The title with these words in their usual case, or as it was if some case is unknown."""
     result = title
-    for begin, end in spans:
+    for begin, end in spans if shouted((title[a:b] for a, b in spans), spell) else ():
         word, is_first = title[begin:end], not any(map(str.isalnum, title[:begin]))
         if usual := spell(word):
             usual = word[0] + usual[1:] if is_first and usual.islower() else usual
@@ -61,7 +61,7 @@ def recased(title: str, spans: list[list[int]], spell: Callable[[str], str | Non
 def _is_shouted(words: Array, at: int, points: Array) -> bool:
     """Whether a word is in capitals without being a brand, an acronym or part of a code."""
     word = words[at]
-    if word.capitals < max(word.letters, 2) or word.kinds & (BRAND | ACRONYM):
+    if word.capitals < max(word.letters, 2) or word.kinds & (BRAND | OWN_BRAND | ACRONYM):
         return False
     if word.kinds & UNIT and word.letters < 4:
         return False

@@ -37,7 +37,7 @@ def find_wording(found: Array, table: Array, rows: Array, checks_spelling: bool)
             )
             # A title's first word is most often a brand, and brands are misspelt on purpose.
             is_slip = word.repair >= 0 and at > 0 and not word.kinds & BRAND
-            if is_slip and checks_spelling and _is_english(words):
+            if is_slip and checks_spelling and is_english(words):
                 note(found, title, MISSPELT, word.repair, word.begin, word.end)
             if word.kinds & PROMOTION and word.span and words[at + word.span - 1].kinds & PROMOTION:
                 note(found, title, PROMOTIONAL, 0, word.begin, words[at + word.span - 1].end)
@@ -85,7 +85,7 @@ def attributes_given(table: Array, rows: Array) -> tuple[Array, Array]:
 
 
 @compiled
-def _is_english(words: Array) -> bool:
+def is_english(words: Array) -> bool:
     """Whether at least half of a title's other words are known to be English."""
     english = others = 0
     for word in words:
