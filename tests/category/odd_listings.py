@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from listing_tagger import Label, Listing, Tagger
 from listing_tagger.catalogues.sample import sample_labels
+from listing_tagger.events import MAX_CODE_LENGTH
 from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.training import train
 
@@ -17,8 +18,9 @@ PIECES = [
 ]
 texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=40).map("".join)
 optional = st.none() | texts
+codes = st.none() | texts.map(lambda text: text[:MAX_CODE_LENGTH])
 listings = st.builds(
-    Listing, st.just("1"), texts, optional, optional, optional, st.none() | st.floats(), optional
+    Listing, st.just("1"), texts, optional, optional, optional, st.none() | st.floats(), codes
 )
 
 odd_labels = [Label(str(n), piece * 3, piece, category=("Odd",)) for n, piece in enumerate(PIECES)]
