@@ -27,15 +27,15 @@ _EXAMPLES_READ, _EXAMPLES_SHOWN, _ALTERNATIVES = 200, 3, 3
 class Weights(NamedTuple):
     """Each is relative to the similarity of two names, which is from 0 to 1."""
 
-    path: float = 0.5
+    path: float = 1.0
     """For the similarity of the whole paths."""
-    examples: float = 0.5
+    examples: float = 1.0
     """For how much the category's titles use the target's name."""
     inside: float = 0.3
     """For lying under the parent's target."""
-    inherit: float = 0.7
+    inherit: float = 0.5
     """The similarity that the parent's own target is credited with."""
-    least: float = 0.4
+    least: float = 0.5
     """The score below which a category is left blank."""
 
 
