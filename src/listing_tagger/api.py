@@ -8,7 +8,8 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
@@ -32,11 +33,24 @@ Columns: TypeAlias = Mapping[str, str | Sequence[str] | None] | None
 class Tagger(tagger.Tagger):
     """One model version, ready to tag listings and tables. Threads may share it."""
 
+    _reading: Mapping[str, list[str]] = MappingProxyType({})
+
+    @classmethod
+    def load(
+        cls, models: Location, version: str | None = None, title_rules: Path | None = None
+    ) -> Self:
+        """The live version, or a named one, from a folder or an object-store URL."""
+        from listing_tagger.lifecycle.store import ModelStore
+
+        loaded = super().load(models, version, title_rules)
+        loaded._reading = ModelStore(models).load_label_rules(loaded.version).reading
+        return loaded
+
     def tag_frame(self, frame: Frame, *, columns: Columns = None, **reading: Any) -> Frame:
         """A pandas, Polars or Arrow table, with the `tagged_*` columns beside its own."""
         from listing_tagger.catalogues.frames import tag_frame
 
-        return tag_frame(self, frame, _file_options(columns, reading))
+        return tag_frame(self, frame, _file_options(columns, reading).remembering(self._reading))
 
 
 def train(
@@ -46,6 +60,8 @@ def train(
     recipe: Location = "fast",
     taxonomy: Location | None = None,
     mapping: Location | None = None,
+    second_taxonomy: Location | None = None,
+    second_mapping: Location | None = None,
     promote: bool = True,
     force: bool = False,
     columns: Columns = None,
@@ -57,7 +73,7 @@ def train(
     is given. `columns` and `reading` say how to read a table, as the command's options do.
     """
     from listing_tagger.catalogues.rule_files import read_label_rules
-    from listing_tagger.catalogues.training_set import read_training_set
+    from listing_tagger.catalogues.training_set import read_for_training
     from listing_tagger.lifecycle import training
     from listing_tagger.lifecycle.recipe import load_recipe
     from listing_tagger.lifecycle.store import ModelStore
@@ -66,10 +82,10 @@ def train(
     if force and not promote:
         raise UserError("--force makes a version live and --no-promote does not. Give only one.")
     store, plan, options = ModelStore(models), load_recipe(recipe), _file_options(columns, reading)
-    rules = read_label_rules(_path(taxonomy), _path(mapping))
+    rules = read_label_rules(*map(_path, (taxonomy, mapping, second_taxonomy, second_mapping)))
     store.state()
     with step("Reading the labels"):
-        rows = read_training_set(_sources(data), options, rules)
+        rows, rules = read_for_training(_sources(data), options, rules)
     trained = training.train(rows, plan, rules)
     for line in training.describe_scores(trained.scores):
         logger.info("%s", line)
@@ -128,7 +144,14 @@ def evaluate(
         )
     scored, rules = store.load_scored(version), store.load_label_rules(version)
     advice_rules = TitleRules.load(_path(title_rules))
-    rows = apply_rules(list(labels_in(sources, options)), rules)
+    rows = apply_rules(list(labels_in(sources, options.remembering(rules.reading))), rules)
+    given = {row.category for row in rows if row.category}
+    if given and (known := scored.model.category.taxonomy.paths) and given.isdisjoint(known):
+        logger.warning(
+            "Version %s knows none of these categories. Check the columns with "
+            "`listing-tagger preview`, and give the same --column options as for `train`.",
+            version,
+        )
     with step("Measuring"):
         report = Report(**asdict(evaluation.evaluate(scored, version, rows, advice_rules)))
         if other:

@@ -69,7 +69,9 @@ def preview(source: Source, options: FileOptions, rules: LabelRules, shown: int)
     catalogue.refuse_if_all_bad()
     # One stand-in for each row, so that the rules' account is of the whole file.
     stand_ins = {path: Label("?", "", category=path) for path in given}
-    resolved, account = rules.apply(map(stand_ins.__getitem__, given.elements()))
+    labels = [stand_ins[path] for path in given.elements()]
+    rules = rules.favouring(labels)
+    resolved, account = rules.apply(labels)
     paths = Counter(label.category for label in resolved if label.category)
     fields = catalogue.fields
     read = {name for source in fields.sources.values() for name in source} if fields else set()

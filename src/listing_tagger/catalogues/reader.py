@@ -2,18 +2,23 @@
 
 import itertools
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import cast
 
 from msgspec import Struct
 
-from listing_tagger.catalogues.columns import missing_column
+from listing_tagger.catalogues.columns import Columns, missing_column
 from listing_tagger.catalogues.fields import Fields
-from listing_tagger.catalogues.formats import Source, display_name, open_table
+from listing_tagger.catalogues.formats import Source, display_name, is_frame, open_table
 from listing_tagger.catalogues.formats.table import PREVIEW_ROWS, Cells, Table, Unreadable
 from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
+from listing_tagger.catalogues.platforms import Names
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label, Listing
 
@@ -155,6 +160,21 @@ def read_listings(source: Source, options: FileOptions = DEFAULT_OPTIONS) -> Ite
 def read_labels(source: Source, options: FileOptions = DEFAULT_OPTIONS) -> Iterator[Label]:
     """The rows that have a category or a grade."""
     return cast(Iterator[Label], _read(source, options, Label))
+
+
+def with_column_names(options: FileOptions, sources: list[Source]) -> FileOptions:
+    """Names each column that was chosen by its number, since a later file may order them anew."""
+    columns, source = Columns(options.column), sources[0] if sources else None
+    can_reopen = is_frame(source) or (isinstance(source, str | PathLike) and Path(source).is_file())
+    if not (can_reopen and any(map(str.isdigit, re.split("[=,]", ",".join(options.column))))):
+        return options
+    with open_table(source, options) as table:
+        if not table.columns:
+            return options
+        found = columns.locate(table.columns, Names(table.columns).platform(), display_name(source))
+    return replace(
+        options, column=[f"{key}={','.join(found.get(key, ()))}" for key in columns.chosen]
+    )
 
 
 def _read(source: Source, options: FileOptions, kind: type[Listing]) -> Iterator[Listing]:

@@ -1,18 +1,22 @@
 """Labelled files joined into one set of rows, with an account of every row that changed or left."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 
 from listing_tagger.catalogues.formats import Source
 from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
-from listing_tagger.catalogues.reader import read_labels
+from listing_tagger.catalogues.reader import read_labels, with_column_names
 from listing_tagger.errors import UserError
-from listing_tagger.events import Label
-from listing_tagger.lifecycle.label_rules import LabelRules
+from listing_tagger.events import CategoryPath, Label, path_text
+from listing_tagger.lifecycle.label_rules import ID_BEFORE_PATH, LabelRules
 from listing_tagger.lifecycle.labels import TrainingSet, contradicted_fields
 from listing_tagger.serving.tagger import read_objects
 
 logger = logging.getLogger(__name__)
+
+# A year is more likely to be a name, such as a vintage.
+_ID = re.compile(r"(?!(19|20)\d\d$)\d+|gid://\S+")
 
 
 def read_training_set(
@@ -20,8 +24,17 @@ def read_training_set(
     options: FileOptions = DEFAULT_OPTIONS,
     rules: LabelRules | None = None,
 ) -> list[Label]:
+    return read_for_training(list(sources), options, rules or LabelRules())[0]
+
+
+def read_for_training(
+    sources: list[Source], options: FileOptions, rules: LabelRules
+) -> tuple[list[Label], LabelRules]:
+    """The rows, and the rules as the version is to keep them."""
     merged = _merge(labels_in(sources, options))
-    rows = apply_rules(merged, rules or LabelRules())
+    rules = rules.favouring(merged)
+    rules.reading = with_column_names(options, sources).to_remember()
+    rows = apply_rules(merged, rules)
     categories = [row.category for row in rows if row.category]
     logger.info(
         "In all: %s rows; %s with one of %s categories, %s graded for clarity, %s for conciseness",
@@ -31,11 +44,14 @@ def read_training_set(
         f"{sum(row.clarity is not None for row in rows):,}",
         f"{sum(row.conciseness is not None for row in rows):,}",
     )
-    if len(set(categories)) > 1 and all(
-        len(path) == 1 and path[0].isdigit() for path in categories
-    ):
-        logger.warning("The categories are all numbers. If they are ids, give --taxonomy FILE.")
-    return rows
+    if not rules.taxonomy:
+        _check_for_ids(set(categories))
+    if rules.links and (unmapped := {path for path in categories if not rules.mapped(path)}):
+        logger.warning(
+            "%s categories have none in the second taxonomy. The first: %s",
+            *(f"{len(unmapped):,}", path_text(min(unmapped))),
+        )
+    return rows, rules
 
 
 def labels_in(sources: Iterable[Source], options: FileOptions) -> Iterator[Label]:
@@ -57,6 +73,26 @@ def apply_rules(labels: list[Label], rules: LabelRules) -> list[Label]:
         remedy = "Check the taxonomy and the mapping." if labels else "The input is empty."
         raise UserError(f"There is no labelled row to use. {remedy}")
     return rows
+
+
+def _check_for_ids(categories: set[CategoryPath]) -> None:
+    """Without a taxonomy, an id and its path would be learned as two categories."""
+    ids = {path[0] for path in categories if len(path) == 1 and _ID.fullmatch(path[0])}
+    paths = {path for path in categories if len(path) > 1}
+    for first, *others in paths:
+        if (both := ID_BEFORE_PATH.fullmatch(first)) and (both[2], *others) in paths:
+            ids.add(both[1])
+    if ids and paths:
+        raise UserError(
+            f"Some categories are ids, such as {min(ids)}, and others are paths, such as "
+            f"{path_text(min(paths))}. Give --taxonomy FILE, which says what each id means, or "
+            "rename the numbers with --mapping FILE."
+        )
+    if len(ids) > 1:
+        logger.warning(
+            "%s of the categories are numbers. If they are ids, give --taxonomy FILE.",
+            "All" if len(ids) == len(categories) else f"{len(ids):,}",
+        )
 
 
 def _merge(labels: Iterable[Label]) -> list[Label]:

@@ -73,6 +73,7 @@ def explain(
     if id is None:
         listing = typed_listing(fields)
     else:
+        reading = reading.remembering(store.load_label_rules(tagger.version).reading)
         source = read_listings(file, reading) if file else rows
         found: list[Listing] = [row for row in source if row.id == id]
         if not found:

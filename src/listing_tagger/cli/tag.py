@@ -73,13 +73,15 @@ def tag(
 
         print(title_answer(tagger, title or "", title_rules, json))
         return
-    if tagger is None:
+    if not (tagger and models):
         raise UserError("Tagging a file needs a model. Name its store with --models.")
 
     from listing_tagger.catalogues.output import open_output, refuse_to_overwrite
     from listing_tagger.catalogues.tagging import tag_file
+    from listing_tagger.lifecycle.store import ModelStore
 
     refuse_to_overwrite(file, output)
+    reading = reading.remembering(ModelStore(models).load_label_rules(tagger.version).reading)
     output_format = output_format or _implied_format(output)
     workers = workers or min(os.cpu_count() or 1, _MOST_WORKERS)
     with open_output(output) as stream:

@@ -15,6 +15,8 @@ def train(
     recipe: str = "fast",
     taxonomy: Path | None = None,
     mapping: Path | None = None,
+    second_taxonomy: Path | None = None,
+    second_mapping: Path | None = None,
     promote: bool = True,
     force: Annotated[bool, Parameter(negative=())] = False,
     reading: Reading = DEFAULT_READING,
@@ -35,9 +37,13 @@ def train(
     recipe
         `fast`, `accurate`, `paper`, or a TOML file.
     taxonomy
-        The official categories and their ids, in Google's or Shopify's text format.
+        The official categories and their ids, in Google's or Shopify's text format or as a table.
     mapping
         A table of old categories and the new ones that they move to. A blank drops the label.
+    second_taxonomy
+        Another taxonomy, such as Google's, whose category each event is to carry as well.
+    second_mapping
+        A table of your categories and those in the second taxonomy. `draft-mapping` drafts one.
     promote
         With `--no-promote`, the version is saved but does not go live.
     force
@@ -51,6 +57,8 @@ def train(
         recipe=recipe,
         taxonomy=taxonomy,
         mapping=mapping,
+        second_taxonomy=second_taxonomy,
+        second_mapping=second_mapping,
         promote=promote,
         force=force,
         **asdict(reading),
