@@ -37,6 +37,7 @@ def test_the_column_shows_what_divides_its_levels(read, mark):
         ["Food, Drink & Tobacco > Tea", "Home > Pots, Pans & Lids", "Home > Pots"],
         ["Fashion > Lingerie, Nightwear > Bras", "Fashion > Shoes"],
         ["Arts, Crafts", "Tops | Tees", "Books", "Toys", "Garden"],
+        ["Kits, Sets, Palettes", "Sets", "Brushes"],
         ["A/B", "C/D", "E/F", "G/H", "I/J", "K/L", "Books"],
     ],
 )

@@ -135,10 +135,13 @@ def _listings(texts: set[str], mark: str, levels: str, is_sure: bool = True) -> 
     """
     cells = [parts for text in texts if (parts := _parts(text, mark))]
     roots = {_root(parts[0], levels) for parts in cells}
+    uses = Counter(part for parts in cells for part in set(parts))
     answers = []
     for first, *others in cells:
         later = [_root(other, levels) for other in others]
-        if any(root in roots or is_promotion(root) for root in later):
+        # "Kits, Sets, Palettes" is one name, even in a shop that has a category "Sets".
+        is_known = mark != "," or uses[first] > 1 or any(levels in other for other in others)
+        if any((is_known and root in roots) or is_promotion(root) for root in later):
             answers.append(True)
         elif others and not (mark == "," and all(map(_ENDS_A_NAME.search, later))):
             # Names hold commas, so "Home > Lamps, Shades > Paper" may well be one path.
