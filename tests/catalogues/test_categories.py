@@ -112,7 +112,9 @@ def test_a_placeholder_is_no_label(read, caplog):
     assert "2 rows have a placeholder" in caplog.text
 
 
-@pytest.mark.parametrize("value", [{"url": "/c"}, [[["Camp"]]], "x" * 10_001, ["x" * 9_000] * 2])
+@pytest.mark.parametrize(
+    "value", [{"url": "/c"}, [[["Camp"]]], "x" * 50_001, ["x" * 30_000] * 2], ids=range(4)
+)
 def test_what_is_no_category_spoils_only_its_row(read, value):
     error, good = read([value, "Books"])
     assert (error[:16], good) == ("line 1: category", "Books")

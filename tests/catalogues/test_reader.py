@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from listing_tagger import UserError
+from listing_tagger import Listing, UserError
 from listing_tagger.catalogues.formats.delimited import guarded, unguarded
 from listing_tagger.catalogues.formats.table import PREVIEW_ROWS
 from listing_tagger.catalogues.formats.text import MAX_LINE_LENGTH
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.catalogues.reader import open_catalogue, read_labels, read_listings
+from listing_tagger.serving.decoding import FieldReader
+from listing_tagger.serving.decoding.cells import listing_id
 from tests.catalogues.forms import delimited, grid, json_lines, parquet, workbook
 
 
@@ -67,6 +69,21 @@ def test_a_bad_first_json_line_spoils_no_other(save, line, reason):
     assert error.startswith("line 1: ")
     assert reason in error
     assert good == "2"
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.sampled_from(
+            [None, "", " ", "a", " é ", "9,50", "5 EUR", '="07"', "1E+12", "x" * 5_001]
+        ),
+        min_size=8,
+        max_size=8,
+    )
+)
+def test_the_shortcut_for_text_changes_no_listing(texts):
+    if listing := FieldReader(Listing).listing_of_texts(texts):
+        assert listing == FieldReader(Listing).make(listing_id(texts[0]), *texts[1:])
 
 
 def test_a_feed_that_never_quotes_keeps_the_sellers_quotes(save):

@@ -67,6 +67,13 @@ def test_csv_keeps_the_users_columns_and_runs_no_formula(tag, tmp_path):
     assert [row.title for row in read_listings(tmp_path / "out.csv")] == ["=HYPERLINK(1) Tent"]
 
 
+def test_no_kind_of_space_or_sign_hides_a_formula(tag, tmp_path):
+    starts = [chr(code) for code in range(1, 0x10000) if chr(code).isspace()] + [*"'＝＋－＠"]
+    notes = [f"{start}=1" for start in starts]
+    tag("a.jsonl", json_lines({"title": "Mug", "note": note} for note in notes), "-o", "out.csv")
+    assert [row["note"] for row in read_csv(tmp_path / "out.csv")] == [f"'{n}" for n in notes]
+
+
 def test_tagging_a_tagged_file_gives_the_same_file(tag, tmp_path):
     tag("a.xlsx", FORMS["book.xlsx"][0](), "--output", "once.csv.gz")
     once = gzip.decompress((tmp_path / "once.csv.gz").read_bytes())

@@ -60,6 +60,9 @@ class Fields:
         self._ends_in_title = False
         if kind is Label and "category" in self.sources:
             self._judge_categories(first_rows, options, bool(table.platform))
+        is_plain = not (self.platform.variants or self._row_kinds or self.platform.example_id)
+        self.has_shortcut = kind is Listing and table.delimiter is not None and is_plain
+        """Whether any row with an id and a title is a listing, and all its cells are text."""
         self._parents = self._find_parents(first_rows) if kind is Label else {}
 
     def require_labels(self) -> None:
@@ -97,7 +100,7 @@ class Fields:
         """Raises ValueError for a row that cannot be used."""
         if self.is_json and not row.keys() <= self.names.keys():
             self._meet(row)
-        listing_id, title, *others = map(row.get, self._listing_columns)
+        listing_id, title, *others = map(row.get, self.listing_columns)
         if type(title) is not str or not title or title.isspace():
             title = self._odd_title(title)
         listing_id = cells.listing_id(listing_id)
@@ -204,7 +207,7 @@ class Fields:
         # None for a field that the file lacks, which then reads as an empty cell.
         self._column: dict[str, Any] = dict.fromkeys(FIELDS)
         self._column |= {field: source[0] for field, source in self.sources.items()}
-        self._listing_columns = [self._column[field] for field in ("id", "title", *OPTIONAL_FIELDS)]
+        self.listing_columns = [self._column[field] for field in ("id", "title", *OPTIONAL_FIELDS)]
         self._label_columns = [self._column[field] for field in (*LABEL_FIELDS[1:], "group_id")]
 
     def _meet(self, row: Cells) -> None:

@@ -8,7 +8,7 @@ from listing_tagger.catalogues.formats import display_name, is_frame, open_table
 from listing_tagger.catalogues.formats.table import frame_library
 from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
 from listing_tagger.catalogues.reader import Catalogue
-from listing_tagger.catalogues.tagged_tables import MAPPED_COLUMNS, TAG_COLUMNS, TableWriter
+from listing_tagger.catalogues.tagged_tables import TAG_COLUMNS, tag_columns, tag_schema
 from listing_tagger.errors import UserError
 from listing_tagger.events import Listing
 from listing_tagger.serving.tagger import Tagger
@@ -23,20 +23,19 @@ def tag_frame(tagger: Tagger, frame: Frame, options: FileOptions = DEFAULT_OPTIO
             f"tag_frame takes a pandas, Polars or Arrow table, not a {type(frame).__name__}. "
             "Call collect() on a lazy table, or give a list of listings to tag()."
         )
-    writer, batches = TableWriter(tagger), []
+    schema = tag_schema(tagger)
     with open_table(frame, options) as table:
         catalogue = Catalogue(table, display_name(frame), options, Listing)
-        for rows in catalogue.chunks():
-            tags = writer.render([row.listing for row in rows if row.listing])
-            batches.append(
-                pa.record_batch(writer.tag_columns(rows, iter(tags)), schema=writer.tags)
-            )
-    return _with_columns(frame, pa.Table.from_batches(batches, writer.tags))
+        batches = [
+            pa.record_batch(tag_columns(tagger, rows), schema=schema) for rows in catalogue.chunks()
+        ]
+    catalogue.sum_up()
+    return _with_columns(frame, pa.Table.from_batches(batches, schema))
 
 
 def _with_columns(frame: Any, tags: pa.Table) -> Any:
     """A table that is tagged a second time gets new tags in place of the old."""
-    ours = list(TAG_COLUMNS | MAPPED_COLUMNS)
+    ours = list(TAG_COLUMNS)
     if frame_library(frame) == "pandas":
         import pandas as pd
 

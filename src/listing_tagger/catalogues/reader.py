@@ -59,13 +59,20 @@ class Catalogue:
             logger.info("%s: reading %s", taken_for, self.fields.describe())
 
     def __iter__(self) -> Iterator[Row]:
-        above = Row({}, None)
+        above, fields, first = Row({}, None), self.fields, self._first_listings
         for number, cells in itertools.chain(self._first_rows, self.table.rows):
-            if isinstance(cells, Unreadable) or self.fields is None:
+            if isinstance(cells, Unreadable) or fields is None:
                 reason = cells.reason if isinstance(cells, Unreadable) else "the start is damaged"
                 above = self._bad(number, {}, None, reason)
+            elif fields.has_shortcut and (
+                listing := fields.reader.listing_of_texts(map(cells.get, fields.listing_columns))
+            ):
+                self.counts[USED] += 1
+                above = Row(cells, listing.id, listing)
             else:
-                above = self._row(self.fields, number, cells, above)
+                above = self._row(fields, number, cells, above)
+            if len(first) < PREVIEW_ROWS and above.listing and not above.is_variant:
+                first.append(above.listing)
             yield above
 
     def chunks(self) -> Iterator[list[Row]]:
@@ -96,13 +103,17 @@ class Catalogue:
             )
         return remarks
 
-    def finish(self) -> None:
-        """Sums up the file, and refuses one in which no row could be used."""
+    def sum_up(self) -> None:
         counts = self.counts
         outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
         logger.info("%s: %s rows: %s", self.name, f"{counts.total():,}", outcomes or "it is empty")
         for remark in self.remarks():
             logger.warning("%s: %s", self.name, remark)
+
+    def finish(self) -> None:
+        """Sums up the file, and refuses one in which no row could be used."""
+        self.sum_up()
+        counts = self.counts
         if counts[UNLABELLED] and not counts[USED] and self.fields:
             if "category" in self.fields.sources:
                 raise UserError(f"No row of {self.name} has a category or a grade. Fill some in.")
@@ -127,8 +138,6 @@ class Catalogue:
                 listing_id = fields.id_of(cells)
             return self._bad(number, cells, listing_id, str(error))
         self.counts[USED if _is_usable(listing) else UNLABELLED] += 1
-        if len(self._first_listings) < PREVIEW_ROWS:
-            self._first_listings.append(listing)
         return Row(cells, listing.id, listing)
 
     def _bad(self, number: int, cells: Cells, listing_id: str | None, reason: str) -> Row:

@@ -14,7 +14,6 @@ import msgspec
 from listing_tagger.catalogues.formats import open_table
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.catalogues.reader import Catalogue, Row, open_catalogue
-from listing_tagger.events import Listing, Result
 from listing_tagger.serving.tagger import Tagger
 
 logger = logging.getLogger(__name__)
@@ -23,11 +22,10 @@ _PROGRESS_SECONDS = 10
 
 
 class Writer(Protocol):
-    def render(self, listings: list[Listing]) -> list[Any]:
+    def render(self, rows: list[Row]) -> Any:
         """Tags, on any thread, so that little is left for the one that writes."""
 
-    def write(self, rows: list[Row], rendered: Iterator[Any]) -> None:
-        """`rendered` has an item for each row that has a listing."""
+    def write(self, rendered: Any) -> None: ...
 
     def close(self) -> None: ...
 
@@ -36,14 +34,15 @@ class JsonLinesWriter:
     def __init__(self, tagger: Tagger, stream: BinaryIO) -> None:
         self.tagger, self.stream = tagger, stream
 
-    def render(self, listings: list[Listing]) -> list[Result]:
-        return self.tagger.encoded_results(listings)
-
-    def write(self, rows: list[Row], rendered: Iterator[Result]) -> None:
+    def render(self, rows: list[Row]) -> bytes:
+        results = iter(self.tagger.encoded_results([row.listing for row in rows if row.listing]))
         lines = [
-            next(rendered) if row.listing else {"id": row.id, "error": row.error} for row in rows
+            next(results) if row.listing else {"id": row.id, "error": row.error} for row in rows
         ]
-        self.stream.write(msgspec.json.Encoder().encode_lines(lines))
+        return msgspec.json.Encoder().encode_lines(lines)
+
+    def write(self, rendered: bytes) -> None:
+        self.stream.write(rendered)
 
     def close(self) -> None:
         pass
@@ -63,9 +62,9 @@ def tag_file(
         closing(_tagged(catalogue.chunks(), writer, workers)) as tagged,
     ):
         count, logged_at = 0, time.monotonic()
-        for rows, rendered in tagged:
-            writer.write(rows, iter(rendered))
-            count += len(rows)
+        for length, rendered in tagged:
+            writer.write(rendered)
+            count += length
             if time.monotonic() - logged_at > _PROGRESS_SECONDS:
                 logged_at = time.monotonic()
                 logger.info("Tagged %s rows so far", f"{count:,}")
@@ -98,11 +97,11 @@ def _writer(
 
 def _tagged(
     chunks: Iterator[list[Row]], writer: Writer, workers: int
-) -> Generator[tuple[list[Row], list[Any]], None, None]:
+) -> Generator[tuple[int, Any], None, None]:
     """Threads, because compiled loops release the GIL, and processes would copy every row."""
 
-    def tag(rows: list[Row]) -> tuple[list[Row], list[Any]]:
-        return rows, writer.render([row.listing for row in rows if row.listing])
+    def tag(rows: list[Row]) -> tuple[int, Any]:
+        return len(rows), writer.render(rows)
 
     pending: deque[Future] = deque()
     with ThreadPoolExecutor(workers) as pool:

@@ -24,12 +24,17 @@ class EventMaker:
     """
 
     def __init__(
-        self, taxonomy: Taxonomy, version: str, prepare: Callable[[object], object] | None = None
+        self,
+        taxonomy: Taxonomy,
+        version: str,
+        prepare: Callable[[object], object] | None = None,
+        *,
+        with_candidates: bool = True,
     ) -> None:
         def table(values: Iterable[object]) -> Array:
             return np.fromiter(map(prepare, values) if prepare else values, object)
 
-        self._version = version
+        self._version, self._with_candidates = version, with_candidates
         # The last row of each is for -1: no score, or no path.
         self._scores = table([*(np.arange(_SCORE_STEPS + 1) / _SCORE_STEPS).tolist(), None])
         self._ids = np.array([*taxonomy.ids, None], object)
@@ -38,7 +43,7 @@ class EventMaker:
         )
         self._paths = table([*listed.values(), ()])
         self._mapped = [
-            np.fromiter([*values, None], object)
+            np.fromiter([*(prepare(v) if prepare and v else v for v in values), None], object)
             for values in (taxonomy.mapped_paths, taxonomy.mapped_ids)
             if values
         ]
@@ -51,10 +56,7 @@ class EventMaker:
     def category_events(
         self, ids: list[str], predicted: CategoryPredictions, sources: Sequence[Source] | None
     ) -> Iterator[CategoryEvent]:
-        best, present = predicted.candidates[:, 0], predicted.candidates >= 0
-        scores = _score_rows(predicted.probabilities)
-        paths = self._paths[predicted.candidates[present]].tolist()
-        candidates = map(Candidate, paths, self._scores[scores[present]].tolist())
+        best, scores = predicted.candidates[:, 0], _score_rows(predicted.probabilities)
         return map(
             CategoryEvent,
             ids,
@@ -62,12 +64,18 @@ class EventMaker:
             self._scores[scores[:, 0]].tolist(),
             self._path_starts[best, predicted.accepted_depth].tolist(),
             predicted.needs_review.tolist(),
-            map(list, map(islice, repeat(candidates), present.sum(axis=1).tolist())),
+            self._candidates(predicted.candidates, scores) if self._with_candidates else repeat([]),
             repeat(self._version),
             sources or repeat(None),
             self._ids[best].tolist(),
             *(values[best].tolist() for values in self._mapped),
         )
+
+    def _candidates(self, candidates: Array, scores: Array) -> Iterator[list[Candidate]]:
+        present = candidates >= 0
+        paths = self._paths[candidates[present]].tolist()
+        each = map(Candidate, paths, self._scores[scores[present]].tolist())
+        return map(list, map(islice, repeat(each), present.sum(axis=1).tolist()))
 
     def quality_events(
         self,

@@ -12,7 +12,7 @@ import numpy as np
 from listing_tagger.advice.advisor import advise
 from listing_tagger.advice.rules import TitleRules
 from listing_tagger.errors import UserError
-from listing_tagger.events import CategoryEvent, Listing, QualityEvent, Result, Source
+from listing_tagger.events import CategoryEvent, Listing, QualityEvent, Result, Source, path_text
 from listing_tagger.featurizers.batch import Batch, chunks_of
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import Predictions
@@ -78,6 +78,13 @@ class Tagger:
         events: Any = map(msgspec.Raw, categories), map(msgspec.Raw, qualities)
         return list(map(Result, [listing.id for listing in listings], *events))
 
+    def table_events(
+        self, listings: Sequence[Listing]
+    ) -> tuple[list[CategoryEvent], list[QualityEvent]]:
+        """For one batch, with only what a table holds: each path is text, and has no candidates."""
+        categories, qualities, _ = self._events(listings, None, self._table_maker)
+        return list(categories), list(qualities)
+
     def _events(
         self, listings: Sequence[Listing], sources: Sequence[Source] | None, maker: EventMaker
     ) -> tuple[Iterator[CategoryEvent], Iterator[QualityEvent], Predictions]:
@@ -93,6 +100,14 @@ class Tagger:
     @cached_property
     def _plain_maker(self) -> EventMaker:
         return EventMaker(self.model.category.taxonomy, self.version)
+
+    @cached_property
+    def _table_maker(self) -> EventMaker:
+        def as_cell(value: object) -> object:
+            return path_text(value) if isinstance(value, tuple) else value
+
+        taxonomy = self.model.category.taxonomy
+        return EventMaker(taxonomy, self.version, as_cell, with_candidates=False)
 
     @cached_property
     def _json_maker(self) -> EventMaker:

@@ -26,6 +26,7 @@ DELIMITERS = ",;\t|"
 MAX_CELL_LENGTH = 1_000_000
 _FIRST_LINES = 2_000
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+_has_guard = re.compile(r"'[\s=+\-@＝＋－＠]").search
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
 
 
@@ -82,11 +83,21 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str
                 feed(), delimiter=delimiter, skipinitialspace=True, strict=True
             ):
                 joined = "".join(cells)
-                if delimiter in joined and _swallowed_rows(taken, cells, delimiter, width):
+                is_odd = len(taken) > 1 or len(cells) != width
+                if (
+                    is_odd
+                    and delimiter in joined
+                    and _swallowed_rows(taken, cells, delimiter, width)
+                ):
                     raise csv.Error("it runs into the rows below")
-                if joined.strip():
+                if joined and not joined.isspace():
                     width = len(cells)
-                    yield number, list(map(unguarded, cells)) if "'" in joined else cells
+                    yield (
+                        number,
+                        list(map(unguarded, cells))
+                        if "'" in joined and _has_guard(joined)
+                        else cells,
+                    )
                 number += len(taken)
                 taken.clear()
             return
@@ -122,11 +133,6 @@ def _swallowed_rows(lines: list[str], cells: list[str], delimiter: str, width: i
 def guarded(text: str) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
-
-
-def guarded_column(texts: list[str | None]) -> list[str | None]:
-    """Empty cells become None."""
-    return [(text if text[0].isalnum() else guarded(text)) if text else None for text in texts]
 
 
 def csv_text(rows: Iterable[Iterable[Any]]) -> str:

@@ -15,7 +15,8 @@ from listing_tagger.serving.decoding.cells import MAX_PARTS, MISSING, plain, tex
 # A text, a list of texts, or a list of lists of texts. Tuples stand for lists, to be cached.
 Written = str | tuple[Any, ...]
 
-MAX_CELL_LENGTH = 10_000
+# As it is written, with every path and link that the cell holds.
+MAX_CELL_LENGTH = 50_000
 
 # Where an object keeps a category's name, best first.
 _NAME_KEYS = ("fullName", "full_name", "name", "title", "label", "text", "value", "path", "id")
@@ -57,7 +58,7 @@ class CategoryReader:
         """What follows a comma that belongs to a name, and so divides nothing."""
         self.had_several = self.had_placeholder = 0
         # The cache also lets a million labels share a few thousand tuples.
-        self._choose = lru_cache(maxsize=20_000)(self._choose_among)
+        self._choose = lru_cache(maxsize=5_000)(self._choose_among)
 
     def read(self, value: Any) -> CategoryPath | None:
         """Raises ValueError for a value that is no category."""
@@ -137,7 +138,7 @@ def as_written(value: Any) -> Written:
     return _from_text(value) if is_text else written
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=5_000)
 def _from_text(cell: str) -> Written:
     cell = cell.strip()
     if cell[:1] + cell[-1:] in ("[]", "{}"):

@@ -1,7 +1,7 @@
 """Loose values as a listing or a label, by the same rules for Kafka, files and Python."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 import xxhash
@@ -23,8 +23,6 @@ Event = TypeVar("Event", bound=Listing)
 
 OPTIONAL_FIELDS = ("description", "brand", "seller_category", "price", "currency", "country")
 
-# As it is written, with every path and link that the cell holds.
-MAX_CATEGORY_LENGTH = 50_000
 
 # What joins the parts of a text that comes as a list.
 _JOINERS = {"description": "\n", "brand": ", ", "seller_category": " > "}
@@ -82,9 +80,6 @@ class FieldReader(Generic[Event]):
             raise ValueError("it has no id")
         event = self.kind(id or "?", title)
         if isinstance(event, Label):
-            category = cells.plain(category)
-            if len(written := str(category)) > MAX_CATEGORY_LENGTH:
-                raise too_long("category", written, MAX_CATEGORY_LENGTH)
             event.category = self.categories.read(category)
             event.clarity = cells.grade(clarity, "clarity")
             event.conciseness = cells.grade(conciseness, "conciseness")
@@ -108,6 +103,29 @@ class FieldReader(Generic[Event]):
         if not id:
             event.id = derived_id(event)
         return event
+
+    def listing_of_texts(self, texts: Iterable[Any]) -> Listing | None:
+        """A shortcut past `make`, for values that are all decoded text or None, as a CSV row's are.
+
+        It gives None wherever anything is out of the ordinary.
+        """
+        id, title, description, brand, seller_category, price, currency, country = texts
+        if not (id and title) or title.isspace():
+            return None
+        try:
+            amount, code = self.prices.read(price) if price else (None, None)
+            return Listing(
+                id if id.isalnum() else cells.listing_id(id) or "",
+                title,
+                description or None,
+                brand or None,
+                seller_category or None,
+                amount,
+                (currency and currency.strip()) or code,
+                (country and country.strip()) or None,
+            )
+        except ValueError:
+            return None
 
     def leave_unread(self, field: str, error: ValueError) -> None:
         self.unread[field] += 1
