@@ -10,6 +10,8 @@ from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.models.encoder import Encoder
 from listing_tagger.models.model import Model
 
+pytest.importorskip("onnxruntime")
+
 MINI_LM = "Xenova/all-MiniLM-L6-v2"
 
 

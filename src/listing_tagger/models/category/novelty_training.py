@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 from xxhash import xxh3_64_intdigest
 
 from listing_tagger.models.category.linear.training import PRIOR_NAMES
@@ -157,4 +158,5 @@ def _logistic_regression(
         return (loss + penalty * slopes @ slopes / 2) / total, gradient / total
 
     bounds = [(lowest, None)] * inputs.shape[1] + [(None, None)]
-    return minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    with threadpool_limits(1):  # As for the ranker.
+        return minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x

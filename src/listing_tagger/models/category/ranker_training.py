@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from listing_tagger.models.category.ranker import Ranker
 from listing_tagger.models.category.recipe import RankerSettings
@@ -86,13 +87,16 @@ def fit_ranker(
         size = row_count + 1
         return (loss + penalty @ distance / 2) / size, (gradient + penalty) / size
 
-    found = minimize(
-        loss_and_gradient,
-        start.ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        options={"maxiter": _ITERATIONS},
-    )
+    # On matrices this small, BLAS's threads only wait for each other: on a busy machine they
+    # make the fit fifty times slower.
+    with threadpool_limits(1):
+        found = minimize(
+            loss_and_gradient,
+            start.ravel(),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": _ITERATIONS},
+        )
     own, common, output = unpack(found.x)
     own /= gap_scale[:, None]
     common[:-1] /= shared_scale[:, None]
