@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cyclopts import run
 
-from benchmarks.soak.faults import Fleet
+from benchmarks.soak.faults import QUIET_FAULTS, SHORT_EXPIRIES, Fleet
 from benchmarks.soak.scenario import is_exact, soak
 from listing_tagger.catalogues.sample import sample_labels
 from listing_tagger.lifecycle.recipe import load_recipe
@@ -20,7 +20,7 @@ from tests.support.streams import fresh_settings
 
 FAULTS = [
     *["kill_worker", "kill_worker_mid_batch", "stop_worker_mid_batch", "kill_broker"] * 2,
-    *["scale_up", "scale_down"],
+    *["scale_up", "scale_down", "grow_input", *QUIET_FAULTS],
 ]
 
 
@@ -30,7 +30,10 @@ def main(*, seed: int = 1, listings: int = 200_000, transactions: bool = True):
     logging.getLogger("benchmarks").setLevel(logging.INFO)
     faults = random.Random(seed).sample(FAULTS, len(FAULTS))
     faults.insert(len(faults) // 2, "swap_model")
-    with tempfile.TemporaryDirectory() as folder, LocalKafka(size=3) as cluster:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        LocalKafka(size=3, properties=SHORT_EXPIRIES) as cluster,
+    ):
         store, trained = ModelStore(Path(folder)), train(sample_labels(), load_recipe("fast"))
         store.save(trained)
         store.promote(store.save(trained))

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -14,12 +15,32 @@ from confluent_kafka import KafkaException
 
 from benchmarks.soak import worker
 from listing_tagger.lifecycle.store import ModelStore
-from listing_tagger.streams.kafka.clients import connect
-from tests.support.streams import cli_args, wait_until
+from listing_tagger.streams.kafka.clients import connect, make_consumer
+from listing_tagger.streams.kafka.offsets import committed_offsets, end_offsets
+from tests.support.streams import (
+    cli_args,
+    create_topic,
+    delete_topic,
+    grow_topic,
+    transactional_ids,
+    wait_until,
+)
 
 logger = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 180
+
+# Kafka's own are a day for producers, and a week for transactional ids and for offsets.
+SHORT_EXPIRIES = {
+    "transactional.id.expiration.ms": 15_000,
+    "transaction.remove.expired.transaction.cleanup.interval.ms": 1_000,
+    "producer.id.expiration.ms": 15_000,
+    "producer.id.expiration.check.interval.ms": 1_000,
+    "offsets.retention.minutes": 1,
+    "offsets.retention.check.interval.ms": 1_000,
+}
+# These come once every listing so far has been answered, and no more are sent meanwhile.
+QUIET_FAULTS = ("idle_until_ids_expire", "stop_until_offsets_expire", "recreate_input")
 
 
 class Fleet:
@@ -81,6 +102,46 @@ class Fleet:
         time.sleep(self._random.uniform(1, 3))
         broker.start()
         wait_until(lambda: self._fewest_replicas_in_sync() == 3, PATIENCE_SECONDS)
+
+    def idle_until_ids_expire(self):
+        assert transactional_ids(self._kafka), "the workers had no transactional ids to expire"
+        wait_until(lambda: not transactional_ids(self._kafka), PATIENCE_SECONDS, pause=1)
+
+    def stop_until_offsets_expire(self):
+        def has_offsets():
+            topic = self._kafka.listings_topic
+            offsets = committed_offsets(observer, topic, end_offsets(self._kafka, topic))
+            return max(offsets.values()) >= 0
+
+        count = len(self.workers)
+        for _ in range(count):
+            self.scale_down()
+        with closing(make_consumer(self._kafka, self._kafka.group)) as observer:
+            assert has_offsets(), "the group had no offsets to expire"
+            wait_until(lambda: not has_offsets(), PATIENCE_SECONDS, pause=2)
+        for _ in range(count):
+            self.scale_up()
+
+    def recreate_input(self):
+        """With fewer partitions than it had."""
+        delete_topic(self._kafka, self._kafka.listings_topic)
+        time.sleep(self._random.uniform(0, 3))
+        create_topic(self._kafka, self._kafka.listings_topic, self._kafka.partitions - 1)
+
+    def grow_input(self):
+        """Doubles its partitions under a backlog, which builds up while the workers are stopped."""
+        topic = self._kafka.listings_topic
+        before = len(end_offsets(self._kafka, topic))
+        for process in self.workers:
+            process.send_signal(signal.SIGSTOP)
+        try:
+            time.sleep(2)
+            grow_topic(self._kafka, topic, 2 * before)
+            wait_until(lambda: end_offsets(self._kafka, topic).get(before), PATIENCE_SECONDS)
+            time.sleep(2)
+        finally:
+            for process in self.workers:
+                process.send_signal(signal.SIGCONT)
 
     def swap_model(self):
         live = self._store.require_live()

@@ -3,9 +3,10 @@
 import json
 import logging
 import time
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 from benchmarks.soak.audit import RunningReader, Sightings
+from benchmarks.soak.faults import QUIET_FAULTS
 from benchmarks.soak.traffic import Traffic
 from listing_tagger.streams.outputs import prepare_outputs
 from tests.support.streams import read_committed, wait_until
@@ -31,8 +32,11 @@ def soak(kafka, fleet, faults, workers, listings, seed):
             traffic.horizon = SECONDS_PER_FAULT * (len(faults) - done)
             _await_more_output(reader)
             logger.info("%s", fault)
-            getattr(fleet, fault)()
-            fleet.await_stable_group()
+            with traffic.paused() if fault in QUIET_FAULTS else nullcontext():
+                if fault in QUIET_FAULTS:
+                    wait_until(lambda: _has_all(reader, expected))
+                getattr(fleet, fault)()
+                fleet.await_stable_group()
         traffic.finish()
         with suppress(AssertionError):  # The audit says what never came.
             wait_until(lambda: _has_all(reader, expected))

@@ -2,6 +2,7 @@
 
 import random
 import threading
+from contextlib import contextmanager
 
 import msgspec
 
@@ -28,22 +29,39 @@ class Traffic(threading.Thread):
         self._number = 0
         self._failures = []
         self._hurry = threading.Event()
+        self._sending = threading.Lock()
+        self._producer = self._new_producer()
 
     def run(self):
-        reports = {"on_delivery": lambda error, _: self._failures.append(error)}
-        producer = make_producer(self._kafka, reports | {"delivery.report.only.error": True})
         while self._left:
             share = 1 if self._hurry.wait(TICK_SECONDS) else TICK_SECONDS / self.horizon
             until = self._left - max(round(self._left * share), 1)
-            while self._left > until:
-                send(producer, [self._next_record()])
-            producer.poll(0)
-        producer.flush()
+            with self._sending:
+                while self._left > until:
+                    send(self._producer, [self._next_record()])
+                self._producer.poll(0)
+        self._producer.flush()
+
+    @contextmanager
+    def paused(self):
+        """All that was sent is with the brokers, and a new producer carries on afterwards."""
+        with self._sending:
+            self._producer.flush()
+            yield
+            self._producer = self._new_producer()
 
     def finish(self):
         self._hurry.set()
         self.join()
         assert not self._failures and not self._left, f"the input is incomplete: {self._failures}"
+
+    def _new_producer(self):
+        config = {
+            "on_delivery": lambda error, _: self._failures.append(error),
+            "delivery.report.only.error": True,
+            "topic.metadata.refresh.interval.ms": 1_000,  # So that it soon uses added partitions.
+        }
+        return make_producer(self._kafka, config)
 
     def _next_record(self):
         draw, listing, outcome = self._random.random(), next(self._listings), "events"

@@ -24,15 +24,20 @@ class FaultyProducer:
         self._producer = make_producer(settings, config)
         bypass = os.environ.get(WITHOUT_TRANSACTIONS)
         self._writer = make_producer(settings) if bypass else self._producer
-        self.produce = self._writer.produce
+        self._category_topic = settings.category_topic
+        self._has_events = False
+
+    def produce(self, topic, *arguments, **options):
+        self._has_events |= topic == self._category_topic
+        self._writer.produce(topic, *arguments, **options)
 
     def __getattr__(self, name):
         return getattr(self._producer, name)
 
     def commit_transaction(self, timeout):
-        has_records = len(self._writer) > 0
+        has_events, self._has_events = self._has_events, False
         self._writer.flush(timeout)
-        if has_records and _pending_signals:
+        if has_events and _pending_signals:
             signal.raise_signal(_pending_signals.pop())
         self._producer.commit_transaction(timeout)
 

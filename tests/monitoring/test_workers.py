@@ -154,6 +154,15 @@ def test_polling_in_vain_while_records_wait_is_not_progress(readings, port, wait
     assert statuses(port) == (200, 200)
 
 
+def test_waiting_for_other_workers_partitions_is_no_stall(readings, port, wait):
+    monitors = started(readings, 0), started(readings, 1)
+    wait(1_000)
+    for monitor in monitors:
+        monitor.lag(10)
+        monitor.idle(held_back=10)
+    assert statuses(port) == (200, 200)
+
+
 def test_a_broker_outage_makes_workers_unready_but_asks_for_no_restart(readings, port, wait):
     wait(1_000)
     monitors = started(readings, 0), started(readings, 1)

@@ -1,6 +1,5 @@
 """A worker among expiries, and among the changes that operators make to topics."""
 
-import threading
 from contextlib import closing
 from dataclasses import replace
 
@@ -28,6 +27,7 @@ from tests.support.streams import (
     produce,
     read_committed,
     tagged_ids,
+    transactional_ids,
     wait_until,
 )
 
@@ -55,12 +55,13 @@ def test_a_worker_goes_on_after_its_transactional_id_has_expired(worker):
         send(kafka, 10)
         with worker(kafka) as endpoints:
             await_records(kafka, kafka.category_topic, 10)
-            threading.Event().wait(5)
+            wait_until(lambda: not transactional_ids(kafka), pause=0.5)
             send(kafka, 10, 20)
             assert tagged_ids(kafka, 20) == list(range(20))
             assert endpoints.metric("aborted_transactions_total") >= 1
 
 
+@pytest.mark.slow
 def test_an_error_that_new_clients_do_not_mend_ends_the_worker(kafka, sample_store, monkeypatch):
     producers = []
 
@@ -76,7 +77,7 @@ def test_an_error_that_new_clients_do_not_mend_ends_the_worker(kafka, sample_sto
             raise KafkaException(KafkaError(KafkaError.INVALID_TXN_STATE, "It never works"))
 
     monkeypatch.setattr(transactions, "make_producer", Refused)
-    monkeypatch.setattr(failures, "GIVE_UP_SECONDS", 1.5, raising=False)
+    monkeypatch.setattr(failures, "GIVE_UP_SECONDS", 1.5)
     send(kafka, 10)
 
     with (
@@ -101,6 +102,7 @@ def test_a_group_that_kafka_forgot_resumes_and_a_new_one_starts_at_the_earliest(
         assert tagged_ids(kafka, 80) == sorted([*range(40)] * 2)
 
 
+@pytest.mark.slow
 def test_a_group_with_no_offsets_and_no_checkpoints_asks_where_to_start(
     broker, worker, sample_store
 ):
@@ -150,6 +152,7 @@ def test_an_input_that_is_created_anew_is_read_from_its_start(kafka, worker):
         assert tagged_ids(kafka, 330) == list(range(330))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", ["listings_topic", "quality_topic"])
 def test_a_deleted_topic_is_named_and_waited_for(kafka, worker, caplog, setting):
     topic = getattr(kafka, setting)
@@ -167,6 +170,7 @@ def test_a_deleted_topic_is_named_and_waited_for(kafka, worker, caplog, setting)
         assert endpoints.status("/readyz") == 200
 
 
+@pytest.mark.slow
 def test_an_added_partition_is_read_within_seconds(kafka, worker):
     send(kafka, 10)
     with worker(kafka):
@@ -177,6 +181,7 @@ def test_an_added_partition_is_read_within_seconds(kafka, worker):
         wait_until(lambda: len(read_committed(kafka, kafka.category_topic)) == 11, 60)
 
 
+@pytest.mark.slow
 def test_partitions_added_under_a_backlog_wait_for_it_and_count_as_lag(kafka, worker, monkeypatch):
     lags = []
     monkeypatch.setattr(Monitor, "lag", lambda _, records: lags.append(records))

@@ -1,12 +1,14 @@
 """The commands as processes: killed, stopped and supervised."""
 
 import json
+import re
 import signal
 import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 import msgspec
 import psutil
@@ -15,12 +17,15 @@ from kafka import KafkaProducer
 
 from listing_tagger.catalogues.sample import sample_listings
 from listing_tagger.cli.app import main
+from listing_tagger.streams.kafka.clients import make_producer
+from listing_tagger.streams.kafka.records import send
 from listing_tagger.streams.kafka.topics import ensure_topics
 from tests.support.streams import (
     await_records,
     cli_args,
     command,
     events,
+    fresh_settings,
     listing,
     produce,
     read_committed,
@@ -34,7 +39,7 @@ def steady_listings(kafka):
     ensure_topics(kafka, kafka.listings_topic)
     sent, stop = [], threading.Event()
 
-    def send():
+    def keep_sending():
         with closing(KafkaProducer(bootstrap_servers=kafka.bootstrap_servers)) as producer:
             for item in sample_listings():
                 sent.append(msgspec.json.encode(item))
@@ -44,7 +49,7 @@ def steady_listings(kafka):
             producer.flush()
 
     with ThreadPoolExecutor(max_workers=1) as pool:
-        sending = pool.submit(send)
+        sending = pool.submit(keep_sending)
         try:
             yield sent
         finally:
@@ -127,6 +132,32 @@ def test_a_mistake_that_only_workers_see_stops_them_all(kafka, sample_store, cap
     log = capfd.readouterr().err
     assert "--kafka-option session.timeout.ms=MS" in log
     assert "Traceback" not in log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("description", "count"),
+    [("steel kettle " * 15_000, 2_048), ("\ufdfa" * 200_000, 128)],
+    ids=["long", "eighteen times as long once normalised"],
+)
+def test_a_backlog_of_huge_compressed_listings_takes_under_a_gigabyte(
+    broker, sample_store, endpoints, description, count
+):
+    kafka = fresh_settings(broker, partitions=6)
+    ensure_topics(kafka, kafka.listings_topic)
+    producer = make_producer(kafka, {"compression.type": "zstd", "linger.ms": 100})
+    value = msgspec.json.encode({"id": "1", "title": "Kettle", "description": description})
+    send(producer, ((kafka.listings_topic, b"%d" % n, value, None) for n in range(count)))
+    producer.flush()
+
+    options = ["--metrics-port", endpoints.port, *cli_args(kafka)]
+    with command("run", "--models", sample_store, *options) as process:
+        wait_until(lambda: endpoints.metric("listings_total") == count, pause=0.5)
+        status = Path(f"/proc/{process.pid}/status").read_text()
+
+    peak_bytes = 1_024 * int(re.search(r"VmHWM:\s*(\d+) kB", status)[1])
+    print(f"The worker's peak was {peak_bytes / 1e6:.0f} MB")
+    assert peak_bytes < 1e9
 
 
 def test_publish_sends_listings_without_labels_and_labels_with_them(kafka, tmp_path, capsys):

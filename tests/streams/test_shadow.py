@@ -22,6 +22,7 @@ def shadow_of(kafka):
     return replace(kafka, **{name: f"{getattr(kafka, name)}.shadow" for name in names})
 
 
+@pytest.mark.slow
 def test_a_shadow_serves_its_version_and_leaves_the_live_deployment_alone(
     kafka, worker, models_dir, trained, cli, monkeypatch
 ):

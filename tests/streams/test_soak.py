@@ -1,7 +1,9 @@
 """The short form of benchmarks/soak."""
 
+import pytest
+
 from benchmarks.soak.audit import Sightings
-from benchmarks.soak.faults import Fleet
+from benchmarks.soak.faults import QUIET_FAULTS, SHORT_EXPIRIES, Fleet
 from benchmarks.soak.scenario import is_exact, soak
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.streams.broker import LocalKafka
@@ -28,6 +30,17 @@ def test_every_listing_is_seen_once_and_in_order_through_faults(models_dir, trai
     assert is_exact(figures), figures
     assert figures["aborted category events"] > 0
     assert figures["model versions"] == 2
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_every_listing_is_seen_once_and_in_order_through_a_clusters_life(sample_store):
+    with LocalKafka(properties=SHORT_EXPIRIES) as cluster:
+        kafka = fresh_settings(cluster, partitions=3)
+        fleet = Fleet(cluster, kafka, sample_store, seed=1)
+        figures = soak(kafka, fleet, ["grow_input", *QUIET_FAULTS], 2, 5_000, seed=1)
+
+    assert is_exact(figures), figures
 
 
 def test_the_audit_fails_without_transactions(sample_store):

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 
 from confluent_kafka.admin import NewPartitions, NewTopic
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
 from listing_tagger.streams.kafka.clients import connect
 from listing_tagger.streams.kafka.topics import describe_topics, ensure_topics
@@ -36,12 +36,12 @@ def cli_args(settings):
     return options + [f"--kafka-option={option}" for option in settings.kafka_option]
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=180, pause=0.05):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"not true after {seconds} s: {condition}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -67,6 +67,14 @@ def forget_group(settings, group):
     """Leaves Kafka as it is once a stopped group's offsets have expired."""
     admin = connect(settings)
     wait_until(lambda: not admin.delete_consumer_groups([group])[group].exception())
+
+
+def transactional_ids(settings):
+    """Those of the group that Kafka has not yet expired."""
+    servers = settings.bootstrap_servers.split(",")
+    with closing(KafkaAdminClient(bootstrap_servers=servers)) as admin:
+        listed = [entry for broker in admin.list_transactions().values() for entry in broker]
+    return [e.transactional_id for e in listed if e.transactional_id.startswith(settings.group)]
 
 
 def listing(listing_id, title="Stainless steel kettle 1.7 L", **sending):

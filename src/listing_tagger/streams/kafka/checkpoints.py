@@ -92,9 +92,7 @@ class Checkpoints:
         found = {}
         for at in committed(consumer, topic, partitions, seconds):
             position = msgspec.structs.replace(_decode(at.metadata), offset=at.offset)
-            # Whoever moves a group to another cluster translates its offsets, but not their ids.
-            was_moved = position.cluster_id != self._watch.cluster_id
-            if at.offset >= 0 and (was_moved or position.topic_id == self._watch[topic].id):
+            if at.offset >= 0 and not self._is_of_deleted_topic(position, topic):
                 found[at.partition] = position
         return found
 
@@ -112,12 +110,21 @@ class Checkpoints:
         """Whether a checkpoint of any group accounts for events on that topic."""
         return any(output in position.outputs for position in self._read().values())
 
+    def _is_of_deleted_topic(self, position: Position, topic: str) -> bool:
+        """Kafka deletes a topic's offsets with it, but a commit can land just afterwards."""
+        ids = {position.topic_id, self._watch[topic].id} - {None}
+        # Whoever moves a group to another cluster translates its offsets, but not their ids.
+        return len(ids) == 2 and position.cluster_id == self._watch.cluster_id
+
     def _read(self) -> dict[bytes | None, Position]:
         latest = {}
         for topic in self.topics:
             # Past open transactions of other groups, which would hide our latest checkpoints.
             end = written_offsets(self._watch.admin, topic, self._watch[topic].partitions)
-            latest = {copy.key(): copy.value() for copy in scan(self._settings, topic, end=end)}
+            try:
+                latest = {copy.key(): copy.value() for copy in scan(self._settings, topic, end=end)}
+            except UserError as error:  # A command would end here, but a service tries again.
+                raise KafkaException(KafkaError(KafkaError._FAIL, str(error))) from None
         positions = {key: _decode(value) for key, value in latest.items()}
         return {key: at for key, at in positions.items() if at.cluster_id == self._watch.cluster_id}
 

@@ -73,9 +73,9 @@ class Monitor:
             row["reviews"] += np.count_nonzero(predictions.category.needs_review)
             self._measure_drift(predictions)
 
-    def idle(self) -> None:
-        """A poll brought nothing, which is progress only if nothing is waiting to be read."""
-        if not self._row["lag"] or self._row["disconnected"]:
+    def idle(self, held_back: int = 0) -> None:
+        """A poll brought nothing, which is progress only if nothing that may be read is waiting."""
+        if self._row["lag"] <= held_back or self._row["disconnected"]:
             self._row["progressed_at"] = time.monotonic()
 
     def assigned(self, partitions: int) -> None:

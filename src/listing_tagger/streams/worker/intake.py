@@ -139,11 +139,15 @@ class Intake:
         self._starts, self._out_of_range = starts, False
 
     def lag(self) -> int:
-        lag = 0
+        lag = self.held_back()
         for at in self._named(self._committed.keys() - self._caught_up):
             low, high = self._consumer.get_watermark_offsets(at, cached=True)
             lag += max(high - max(self._committed[at.partition], low, 0), 0)
         return lag
+
+    def held_back(self) -> int:
+        """How many records wait for other partitions, and not for this worker."""
+        return 0
 
     def close(self) -> None:
         if self._subscribed:

@@ -10,7 +10,7 @@ from confluent_kafka import KafkaException
 from listing_tagger.errors import UserError
 from listing_tagger.streams.kafka.checkpoints import Checkpoints, Position
 from listing_tagger.streams.kafka.clients import make_consumer
-from listing_tagger.streams.kafka.offsets import watermarks, written_offsets
+from listing_tagger.streams.kafka.offsets import written_offsets
 from listing_tagger.streams.kafka.records import Offsets
 from listing_tagger.streams.kafka.topics import QUICK_SECONDS, TopicWatch
 from listing_tagger.streams.monitoring.monitor import Monitor
@@ -58,8 +58,8 @@ class LiveIntake(Intake):
         super().advance(offsets)
         self._committed_topic_id = self.topic_id
 
-    def lag(self) -> int:
-        return super().lag() + (sum(self._held.values()) if self.assignment else 0)
+    def held_back(self) -> int:
+        return sum(self._held.values()) if self.assignment else 0
 
     def _load(self, partitions: list[int]) -> Offsets:
         positions = self._checkpoints.load(self._consumer, self.topic, partitions)
@@ -81,7 +81,7 @@ class LiveIntake(Intake):
         was_replaced = self._committed_topic_id not in (None, self.topic_id)
         if not has_events or was_replaced or self._checkpoints.has_writer(output):
             return None
-        if all(low == high for low, high in watermarks(self.settings, self.topic).values()):
+        if not self._ends_of_filled_partitions():
             return None
         raise UserError(
             f"The group {self.settings.group} has no offsets for {self.topic}, yet {output} has "
@@ -98,8 +98,7 @@ class LiveIntake(Intake):
             low, high = self._consumer.get_watermark_offsets(at, QUICK_SECONDS)
             self._held[at.partition] = high - low
         if filled := {part for part, size in self._held.items() if size} - self._barriers.keys():
-            bounds = watermarks(self.settings, self.topic)
-            ends = {part: high for part, (low, high) in bounds.items() if high > low}
+            ends = self._ends_of_filled_partitions()
             for partition in filled:
                 self._barriers[partition] = {p: end for p, end in ends.items() if p < partition}
             logger.info("The added partitions %s wait for the older ones", sorted(filled))
@@ -108,6 +107,11 @@ class LiveIntake(Intake):
             for barrier in self._barriers.values():
                 if part in barrier and part in found and found[part].offset >= barrier[part]:
                     del barrier[part]
+
+    def _ends_of_filled_partitions(self) -> Offsets:
+        every = self._named(range(self._watch[self.topic].partitions))
+        bounds = [self._consumer.get_watermark_offsets(at, QUICK_SECONDS) for at in every]
+        return {partition: high for partition, (low, high) in enumerate(bounds) if high > low}
 
     def _is_clear(self, partition: int) -> bool:
         return self._barriers.get(partition) == {}

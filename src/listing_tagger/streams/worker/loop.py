@@ -128,7 +128,7 @@ class TaggingLoop:
             self._failures.end()
         self._monitor.lag(self._intake.lag())
         if not batch.messages:
-            self._monitor.idle()
+            self._monitor.idle(self._intake.held_back())
 
     def _tag_and_commit(self, batch: Polled, tagger: Tagger, assignment: Assignment) -> None:
         messages = batch.messages
@@ -255,16 +255,20 @@ def _add_records(
     answers: Answers, contents: list[Content], tagged: Tagged | None, outputs: Outputs
 ) -> None:
     events = zip(tagged.category, tagged.quality, strict=True) if tagged else iter(())
+    # A record with no headers and a key that fits beside the longest event need not be measured.
+    longest = max(chain(tagged.category, tagged.quality), key=len) if tagged else None
+    room = outputs.max_bytes - record_size(None, longest, None)
     add = answers.records.append
     for message, content in zip(answers.messages, contents, strict=True):
-        key, headers = message.key(), headers_of(message)
-        category = quality = larger = None
+        key, headers = message.key() or b"", headers_of(message)
+        category = quality = None
         if isinstance(content, Listing):
             key = key or content.id.encode()
             category, quality = next(events)
-            larger = category if len(category) > len(quality) else quality
         if not isinstance(content, Unusable):
-            size = record_size(key, larger, headers)
+            size = 0
+            if headers or len(key) > room:
+                size = record_size(key, max(category or b"", quality or b"", key=len), headers)
             if size <= outputs.max_bytes:
                 add((outputs.category, key, category, headers))
                 add((outputs.quality, key, quality, headers))
