@@ -1,15 +1,13 @@
 import json
 
-from confluent_kafka import TopicPartition
-
 from listing_tagger.serving.decoding import DecodingSettings, Unusable
 from listing_tagger.streams.dead_letters import dead_letter
-from listing_tagger.streams.kafka.clients import connect
 from listing_tagger.streams.kafka.publish import deliver
 from listing_tagger.streams.kafka.scan import scan
 from listing_tagger.streams.kafka.topics import ensure_topics
 from listing_tagger.streams.replay import resend
 from listing_tagger.streams.worker.service import Service
+from tests.replay.support import age_out, recreate
 from tests.support.streams import await_records, in_background, produce, read_committed
 
 
@@ -57,9 +55,7 @@ def test_only_whole_records_of_unchanged_listings_are_sent(kafka, cli):
     bury(kafka, records, max_bytes=2_000)
     bury(kafka, [own_shape("label")], kafka.labels_topic)
     produce(kafka, [own_shape("edited"), own_shape("deleted", value=None)])
-    admin = connect(kafka)
-    for deleted in admin.delete_records([TopicPartition(kafka.listings_topic, 0, 2)]).values():
-        deleted.result()
+    age_out(kafka, before=2)
 
     printed = cli("dead-letters", "resend")
 
@@ -82,3 +78,23 @@ def test_an_edit_that_slips_in_before_the_resend_stays_the_latest(kafka, cli, mo
 
     assert "1 sent again" in cli("dead-letters", "resend")
     assert read_committed(kafka, kafka.listings_topic)[-1].value == b"the edit"
+
+
+def test_letters_from_a_replaced_topic_are_not_taken_for_records_of_the_new_one(kafka, cli):
+    names = ["hidden", "edited", "unseen"]
+    bury(kafka, [*map(own_shape, names), own_shape("far", partition=1)])
+    recreate(kafka, kafka.listings_topic, partitions=1)
+    bury(kafka, [own_shape("new")])
+    # At the very offset of its letter, and stamped as if it were older.
+    produce(kafka, [own_shape("edited", value=b"the edit", timestamp_ms=1)])
+
+    def resent():
+        return [record.key for record in read_committed(kafka, kafka.listings_topic)[2:]]
+
+    assert len(cli("dead-letters", "list").splitlines()) == 5
+    assert "4 skipped: too old to check for changes, or from a replaced" in cli(
+        "dead-letters", "resend"
+    )
+    assert resent() == [b"new"]
+    assert "3 sent again" in cli("dead-letters", "resend", "--unchecked")
+    assert sorted(resent()) == [b"far", b"hidden", b"new", b"unseen"]

@@ -78,7 +78,8 @@ def resend(
     labels
         Send those that came from the labels topic back to it instead.
     unchecked
-        Also send those so old that Kafka may no longer keep a later change.
+        Also send those whose own record Kafka no longer holds, so that a later change may be gone
+        too. That happens with age, and when the topic is deleted and created again.
     """
     from listing_tagger.streams.replay.resend import resend as send_again
 

@@ -23,6 +23,12 @@ class DeadLetter(NamedTuple):
     value: bytes | None
     headers: Headers
 
+    def is_of(self, message: Message) -> bool:
+        """Whether the record now at its source's offset is the one that it was made from."""
+        # The Faust agent records no timestamp.
+        same_time = self.timestamp <= 0 or self.timestamp == message.timestamp()[1]
+        return same_time and (self.key, self.value) == (message.key(), message.value())
+
 
 def dead_letter(topic: str, message: Message, fault: Unusable, max_bytes: int) -> Record:
     source = source_of(message)
