@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from listing_tagger.cli.app import main
@@ -23,3 +25,9 @@ def cli(kafka, capsys):
         return capsys.readouterr().err
 
     return run
+
+
+@pytest.fixture
+def replay(cli, models_dir):
+    """Runs the job named `job`. A replay writes a pin to its store, so that is a copy."""
+    return partial(cli, "replay", "--models", models_dir, "--job", "job")

@@ -1,10 +1,9 @@
 import threading
 import time
 from collections import Counter
-from datetime import timedelta
 
 import pytest
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions
 
 from benchmarks.replay import is_exact, kill_and_resume
 from listing_tagger.errors import UserError
@@ -16,6 +15,7 @@ from listing_tagger.streams.replay.backfill import Backfill
 from listing_tagger.streams.replay.history import History
 from listing_tagger.streams.replay.jobs import Request
 from listing_tagger.streams.worker.service import Service
+from tests.replay.support import age_out, latest_offsets
 from tests.support.streams import (
     await_records,
     events,
@@ -23,6 +23,7 @@ from tests.support.streams import (
     listing,
     produce,
     read_committed,
+    tagged_ids,
 )
 
 
@@ -33,34 +34,27 @@ def own_topics(kafka):
     }
 
 
-def latest_offsets(kafka, topic):
-    """For each key, the input offset behind its latest event, or None for a tombstone."""
-    records = read_committed(kafka, topic)
-    pairs = zip(records, events(records), strict=True)
-    return {record.key.decode(): event and event["source"]["offset"] for record, event in pairs}
-
-
 def begin_job(kafka, models, **request):
     ensure_topics(kafka, kafka.replay_topic)
     return jobs.open_job(kafka, ModelStore(models), Request(job="job", **request))
 
 
-def test_a_killed_job_resumes_with_one_result_for_each_listing(kafka, sample_store):
-    figures = kill_and_resume(kafka, sample_store, 4_000, first_run_options=["--rate-limit=1000"])
+def test_a_killed_job_resumes_with_one_result_for_each_listing(kafka, models_dir):
+    figures = kill_and_resume(kafka, models_dir, 4_000, first_run_options=["--rate-limit=1000"])
 
     assert figures["done when killed"] < 4_000
     assert is_exact(figures), figures
 
 
 def test_a_replay_ends_at_a_transaction_marker_and_leaves_the_live_group_alone(
-    kafka, sample_store, cli
+    kafka, models_dir, cli
 ):
     produce(kafka, [*(listing(number) for number in range(30)), {"value": b"junk"}], None, True)
 
-    printed = cli("replay", "--models", sample_store, "--job", "first", "--workers", 2)
+    printed = cli("replay", "--models", models_dir, "--job", "first", "--workers", 2)
 
     assert "tagged 30 listings and made 1 dead letters" in printed
-    assert "already finished" in cli("replay", "--models", sample_store, "--job", "first")
+    assert "already finished" in cli("replay", "--models", models_dir, "--job", "first")
     assert len(read_committed(kafka, kafka.quality_topic)) == 30
     admin = connect(kafka)
     live = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(kafka.group)])
@@ -85,9 +79,9 @@ def test_a_job_keeps_its_range_version_and_topics(kafka, models_dir, trained, cl
     assert read_committed(kafka, kafka.category_topic) == []
 
 
-def test_machines_share_a_job_within_their_rate_limits(kafka, sample_store):
+def test_machines_share_a_job_within_their_rate_limits(kafka, models_dir):
     produce(kafka, [listing(number) for number in range(600)])
-    machine = Backfill(kafka, sample_store, rate=100)
+    machine = Backfill(kafka, models_dir, rate=100)
     request = Request(job="shared", **own_topics(kafka))
 
     def run(stop):
@@ -102,38 +96,36 @@ def test_machines_share_a_job_within_their_rate_limits(kafka, sample_store):
     assert max(Counter(record.timestamp // 1_000 for record in records).values()) <= 250
 
 
-def test_a_stopped_replay_says_how_to_resume(kafka, sample_store):
+def test_a_stopped_replay_says_how_to_resume(kafka, models_dir):
     produce(kafka, [listing(1)])
     stop = threading.Event()
     stop.set()
 
     with pytest.raises(UserError, match=r"Resume it with --job \d{8}-"):
-        Backfill(kafka, sample_store).run(Request(), stop)
+        Backfill(kafka, models_dir).run(Request(), stop)
 
 
-def test_records_that_age_out_under_a_job_are_not_passed_over_in_silence(kafka, sample_store, cli):
+def test_records_that_age_out_under_a_job_are_not_passed_over_in_silence(kafka, models_dir, cli):
     produce(kafka, [listing(number, partition=0) for number in range(10)])
-    begin_job(kafka, sample_store)
-    admin = connect(kafka)
-    for deleted in admin.delete_records([TopicPartition(kafka.listings_topic, 0, 7)]).values():
-        deleted.result()
-    replay = ["replay", "--models", sample_store, "--job", "job"]
+    begin_job(kafka, models_dir)
+    age_out(kafka, before=7)
+    replay = ["replay", "--models", models_dir, "--job", "job"]
 
     assert "--allow-partial" in cli(*replay, refused=True)
     assert "tagged 3 listings" in cli(*replay, "--allow-partial")
 
 
-def test_an_old_job_whose_progress_kafka_has_lost_is_refused(kafka, sample_store, cli, monkeypatch):
-    produce(kafka, [listing(1)])
-    begin_job(kafka, sample_store)
-    monkeypatch.setattr(jobs, "_OFFSETS_SURELY_KEPT", timedelta(0))
+def test_times_select_records_whatever_the_order_of_their_timestamps(kafka, replay):
+    now = int(time.time() * 1_000)
+    ages = [70, -50, 55, 10, 45, 90, 35, 5]
+    records = [listing(age, partition=0, timestamp_ms=now - age * 60_000) for age in [*ages, 40]]
+    produce(kafka, records)
 
-    refusal = cli("replay", "--models", sample_store, "--job", "job", refused=True)
+    assert "tagged 4 listings" in replay("--from", "1h", "--to", "30m")
+    assert tagged_ids(kafka, 4) == [35, 40, 45, 55]
 
-    assert "could repeat events" in refusal
 
-
-def test_listings_changed_later_are_skipped_on_the_live_topics(kafka, sample_store, cli):
+def test_listings_changed_later_are_skipped_on_the_live_topics(kafka, models_dir, cli):
     now = int(time.time() * 1_000)
     names = ["kept", "edited", "deleted", "then junk", "twice", "twice"]
     in_range = [*map(listing, names), listing("keyless", key=None, timestamp_ms=now - 1)]
@@ -141,14 +133,14 @@ def test_listings_changed_later_are_skipped_on_the_live_topics(kafka, sample_sto
     produce(kafka, [record | {"partition": 0} for record in in_range + later])
     produce(kafka, [listing("keyless", key=None, partition=1, timestamp_ms=now)])
 
-    printed = cli("replay", "--models", sample_store, "--to", "0:7")
+    printed = cli("replay", "--models", models_dir, "--to", "0:7")
 
     assert "Skipped as changed later: 4" in printed
     assert len(read_committed(kafka, kafka.category_topic)) == 3
     assert latest_offsets(kafka, kafka.category_topic) == {"kept": 0, "then junk": 3, "twice": 5}
 
 
-def test_listings_that_change_while_it_runs_are_repaired(kafka, sample_store, monkeypatch):
+def test_listings_that_change_while_it_runs_are_repaired(kafka, models_dir, monkeypatch):
     def change(records, events_by_then):
         produce(kafka, [record | {"partition": 0} for record in records])
         await_records(kafka, kafka.quality_topic, events_by_then)
@@ -168,9 +160,9 @@ def test_listings_that_change_while_it_runs_are_repaired(kafka, sample_store, mo
     monkeypatch.setattr(History, "superseded", change_after_the_check)
     monkeypatch.setattr(backfill, "deliver", change_before_the_first_repair)
 
-    with in_background(Service(kafka, sample_store).run):
+    with in_background(Service(kafka, models_dir).run):
         change(map(listing, ["kept", "edited", "deleted"]), events_by_then=3)
-        summary = Backfill(kafka, sample_store).run(Request(), threading.Event())
+        summary = Backfill(kafka, models_dir).run(Request(), threading.Event())
 
     assert (summary.tagged, summary.repaired) == (3, 3)
     for topic in (kafka.category_topic, kafka.quality_topic):

@@ -2,11 +2,11 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from confluent_kafka import TopicPartition
 
 from listing_tagger.errors import UserError
-from listing_tagger.streams.kafka.clients import connect
+from listing_tagger.streams.kafka.scan import scan
 from listing_tagger.streams.replay.ranges import Range, Time, parse_point, resolve
+from tests.replay.support import age_out
 from tests.support.streams import listing, produce
 
 HOUR_MS = 3_600_000
@@ -44,7 +44,10 @@ def hourly(kafka):
 
 def test_a_range_resolves_to_offsets(hourly):
     assert resolve(hourly, None, None, False) == Range({0: 0, 1: 0}, {0: 10, 1: 0})
-    assert resolve(hourly, "7.5h", "150m", False) == Range({0: 3, 1: 0}, {0: 8, 1: 0})
+    by_time = resolve(hourly, "7.5h", "150m", False)
+    assert by_time.start == {0: 3, 1: 0}
+    in_time = by_time.in_time(list(scan(hourly, hourly.listings_topic)))
+    assert [message.offset() for message in in_time] == [3, 4, 5, 6, 7]
     assert resolve(hourly, "0:4", "99", False) == Range({0: 4}, {0: 10})
     assert resolve(hourly, "1s", None, False).size() == 0
     with pytest.raises(UserError, match="not before"):
@@ -54,9 +57,7 @@ def test_a_range_resolves_to_offsets(hourly):
 
 
 def test_a_range_that_starts_before_what_is_kept_needs_consent(hourly):
-    admin = connect(hourly)
-    for deleted in admin.delete_records([TopicPartition(hourly.listings_topic, 0, 4)]).values():
-        deleted.result()
+    age_out(hourly, before=4)
 
     for since in ("7d", "0:3"):
         with pytest.raises(UserError, match="--allow-partial"):

@@ -49,7 +49,7 @@ def replay(
         A date or time in UTC (2026-12-01, 2026-12-01T09:30), an age (7d, 12h, 30m), an offset
         (1200) or partition:offset pairs (0:1200,1:950). By default, the earliest record kept.
     until
-        In the same forms, and not included. By default, now.
+        In the same forms, and not included. By default, the end of the topic.
     job
         A name under which the replay can be resumed, or shared between machines.
     allow_partial
@@ -61,7 +61,7 @@ def replay(
     rate_limit
         At most this many listings a second from this machine.
     dry_run
-        Emit nothing, and report how the tags would change between two versions.
+        Emit nothing, and report how the tags would change between two versions, with examples.
     against
         The version that a dry run compares with. By default the live one, or the one before it.
     """

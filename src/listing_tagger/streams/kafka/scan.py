@@ -3,13 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from confluent_kafka import (
-    OFFSET_BEGINNING,
-    Consumer,
-    KafkaError,
-    Message,
-    TopicPartition,
-)
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.kafka.clients import next_messages, reader
@@ -47,7 +41,10 @@ def scan_batches(
                 yield _within(messages, unread, consumer)
                 heard = time.monotonic()
             elif time.monotonic() - heard > _STALL_SECONDS:
-                raise UserError(f"Kafka stopped sending {topic}. Check the brokers and try again.")
+                raise UserError(
+                    f"Kafka stopped sending {topic}. Check the brokers, and that the topic has not "
+                    "been deleted or created anew, and try again."
+                )
 
 
 def _within(messages: list[Message], unread: Offsets, consumer: Consumer) -> list[Message]:

@@ -70,8 +70,8 @@ def compare(
     stretch = resolve(kafka, request.since, request.until, request.allow_partial)
     comparison = Comparison(before.version, after.version)
     with counted("Comparing", stretch.size()) as show:
-        for batch in scan_batches(kafka, kafka.listings_topic, *stretch):
-            contents = (content_of(message, decoder) for message in batch)
+        for batch in scan_batches(kafka, kafka.listings_topic, stretch.start, stretch.end):
+            contents = (content_of(message, decoder) for message in stretch.in_time(batch))
             listings = [content for content in contents if isinstance(content, Listing)]
             for pair in zip(before.tag(listings), after.tag(listings), strict=True):
                 comparison.add(*pair)

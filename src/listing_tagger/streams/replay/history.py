@@ -53,6 +53,8 @@ class History:
 
     def __init__(self, kafka: KafkaSettings, topic: str, start: Offsets, identify: Identify):
         self.read_to = start
+        self.past_ends: list[Offsets] = []
+        """Where the topic is known to have ended, at various moments."""
         self._kafka, self._topic, self._identify = kafka, topic, identify
 
     def __enter__(self) -> Self:
@@ -80,6 +82,7 @@ class History:
             )
             yield batch
         self.read_to = unread.end
+        self.past_ends.append(unread.end)
 
     def add(self, records: Iterable[tuple[bytes, int, int | None, int | None]]) -> None:
         """Takes the listing, timestamp, partition and offset of each."""
@@ -92,6 +95,9 @@ class History:
         """The partition and offset of each listing's latest record."""
         found = (entries[is_latest] for entries, is_latest in self._by_listing())
         return {place for some in found for place in some[["partition", "offset"]].tolist()}
+
+    def count(self, among: Range) -> int:
+        return sum(int(_within(among, entries).sum()) for entries in self._entries())
 
     def superseded(self, among: Range) -> OffsetSet:
         """The records of a range whose listing was edited or deleted later."""
@@ -145,25 +151,29 @@ class History:
                     yield wanted
 
     def _by_listing(self) -> Iterator[tuple[Array, Array]]:
+        return ((entries, _is_latest(entries, self.past_ends)) for entries in self._entries())
+
+    def _entries(self) -> Iterator[Array]:
         for file in self._files:
             file.seek(0)
-            entries = np.frombuffer(file.read(), ENTRY)
-            yield entries, _is_latest(entries)
+            yield np.frombuffer(file.read(), ENTRY)
 
 
-def _is_latest(entries: Array) -> Array:
-    """Offsets decide within a partition. Records without a key can spread one listing over
-    several partitions, and between those timestamps decide."""
-    in_partition = _last_of_each(entries, ("key", "partition"), by="offset")
+def _is_latest(entries: Array, past_ends: list[Offsets]) -> Array:
+    """Offsets decide within a partition. A listing can also be in several, if it has no key or
+    if partitions were added. Then what was surely written later wins, or else its timestamp."""
+    places = _last_of_each([entries["key"], entries["partition"]], by=[entries["offset"]])
+    rivals = entries[places]
+    ends_passed = sum((~_before(rivals, end) for end in past_ends), np.zeros(len(rivals), int))
     is_latest = np.zeros(len(entries), bool)
-    is_latest[in_partition[_last_of_each(entries[in_partition], ("key",), by="timestamp")]] = True
+    is_latest[places[_last_of_each([rivals["key"]], by=[ends_passed, rivals["timestamp"]])]] = True
     return is_latest
 
 
-def _last_of_each(entries: Array, group: tuple[str, ...], by: str) -> Array:
-    order = np.lexsort([entries[column] for column in (by, *group)])
+def _last_of_each(group: list[Array], by: list[Array]) -> Array:
+    order = np.lexsort([*reversed(by), *group])
     ends_group = np.ones(len(order), bool)
-    ends_group[:-1] = np.any([np.diff(entries[column][order]) != 0 for column in group], axis=0)
+    ends_group[:-1] = np.any([np.diff(column[order]) != 0 for column in group], axis=0)
     return order[ends_group]
 
 
@@ -172,7 +182,12 @@ def _shares_a_listing(others: Array, entries: Array) -> Array:
 
 
 def _within(stretch: Range | None, entries: Array) -> Array:
-    return _before(entries, stretch.end) if stretch else np.ones(len(entries), bool)
+    if stretch is None:
+        return np.ones(len(entries), bool)
+    inside, times = _before(entries, stretch.end), entries["timestamp"]
+    if stretch.timestamps:
+        inside &= (stretch.timestamps[0] <= times) & (times < stretch.timestamps[1])
+    return inside
 
 
 def _before(entries: Array, offsets: Offsets) -> Array:

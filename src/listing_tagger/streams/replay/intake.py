@@ -3,10 +3,14 @@
 import time
 
 from confluent_kafka import TopicPartition
+from msgspec.structs import replace
 
 from listing_tagger.errors import UserError
 from listing_tagger.streams.kafka.records import Offsets, place_of
+from listing_tagger.streams.kafka.topics import TopicMissing, ensure_topics
 from listing_tagger.streams.monitoring.monitor import Monitor
+from listing_tagger.streams.outputs import Outputs
+from listing_tagger.streams.replay import jobs
 from listing_tagger.streams.replay.history import OffsetSet
 from listing_tagger.streams.replay.jobs import Job
 from listing_tagger.streams.settings import KafkaSettings
@@ -24,7 +28,8 @@ class ReplayIntake(Intake):
         skipped: OffsetSet | None,
         rate: float | None,
     ) -> None:
-        super().__init__(kafka, monitor)
+        super().__init__(job.settings(kafka), monitor)
+        self._kafka = kafka
         self._job = job
         self._spans: dict = {part: range(job.start[part], end) for part, end in job.end.items()}
         self._skipped = skipped
@@ -33,13 +38,25 @@ class ReplayIntake(Intake):
         if rate:
             self.batch_size = min(int(rate * _LIMITED_BATCH_SECONDS) + 1, self.batch_size)
 
+    def connect(self, outputs: Outputs) -> None:
+        """A live worker waits for a deleted topic, and follows a new one. A job cannot."""
+        try:
+            super().connect(outputs)
+        except TopicMissing as error:
+            if error.topic != outputs.dead_letter:
+                raise self._job.replaced(error.topic) from None
+            ensure_topics(self.settings, error.topic)
+            raise
+        self._job.check_ids({name: self._watch[name].id for name in (self.topic, *outputs.topics)})
+
     def poll(self) -> Polled:
         time.sleep(max(self._next_read - time.monotonic(), 0))
+        is_start = bool(self._starts)
         read, reached = super().poll()
-        end = self._job.end
-        offsets = {part: min(at, end[part]) for part, at in reached.items() if self._is_open(part)}
-        spans = self._spans
+        end, spans = self._job.end, self._spans
+        offsets = {p: min(at, end[p]) for p, at in reached.items() if is_start or self._is_open(p)}
         messages = [message for message in read if message.offset() in spans[message.partition()]]
+        messages = self._job.range.in_time(messages)
         if skipped := self._skipped:
             messages = [message for message in messages if not skipped.holds(*place_of(message))]
         if self._rate:
@@ -48,11 +65,27 @@ class ReplayIntake(Intake):
 
     def advance(self, offsets: Offsets) -> None:
         super().advance(offsets)
-        self._consumer.pause(self._named([part for part in offsets if not self._is_open(part)]))
+        self._pause_finished(offsets)
+        # The first commit holds the starting offsets and no events.
+        if not self._job.begun:
+            self._job = replace(self._job, begun=True)
+            jobs.save(self._kafka, self._job)
 
     def rewind(self, partitions: list[int]) -> None:
-        super().rewind([partition for partition in partitions if partition in self._job.end])
-        self.advance(self._committed)
+        super().rewind(partitions)
+        self._pause_finished(self._committed)
+
+    def _pause_finished(self, offsets: Offsets) -> None:
+        self._consumer.pause(self._named([part for part in offsets if not self._is_open(part)]))
+
+    def _load(self, partitions: list[int]) -> Offsets:
+        """Leaves out partitions that are not the job's, such as those added since it began."""
+        ours = [partition for partition in partitions if partition in self._job.end]
+        committed = super()._load(ours) if ours else {}
+        could_be_lost = self._job.begun and min(committed.values(), default=0) < 0
+        if could_be_lost and not self._checkpoints.any_position(self._consumer, self.topic):
+            raise self._job.progress_lost()
+        return committed
 
     def _resume_at(self, committed: TopicPartition) -> int:
         partition = committed.partition

@@ -5,12 +5,15 @@ import time
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from confluent_kafka import Message
+
 from listing_tagger.errors import UserError
 from listing_tagger.streams.kafka.offsets import offsets_at, watermarks
 from listing_tagger.streams.kafka.records import Offsets
 from listing_tagger.streams.settings import KafkaSettings
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_END_OF_TIME = 2**63 - 1
 
 
 class Time(NamedTuple):
@@ -25,6 +28,14 @@ class Range(NamedTuple):
     start: Offsets
     end: Offsets
     """Not included."""
+    timestamps: tuple[int, int] | None = None
+    """If given, only records stamped from the first of these up to the second are in the range."""
+
+    def in_time(self, messages: list[Message]) -> list[Message]:
+        if self.timestamps is None:
+            return messages
+        first, last = self.timestamps
+        return [message for message in messages if first <= message.timestamp()[1] < last]
 
     def size(self) -> int:
         return sum(self.end[partition] - offset for partition, offset in self.start.items())
@@ -58,8 +69,11 @@ def resolve(kafka: KafkaSettings, since: str | None, until: str | None, partial:
     bounds = watermarks(kafka, kafka.listings_topic)
     lows = {partition: low for partition, (low, _) in bounds.items()}
     highs = {partition: high for partition, (_, high) in bounds.items()}
-    start, end = _offsets(kafka, first, lows), _offsets(kafka, last, highs)
-    resolved = Range({}, {})
+    # Producers set timestamps, so they come in any order. Kafka can find the first record from a
+    # time on, but a record from before a time may stand anywhere, so each one has to be looked at.
+    start = _offsets(kafka, first, lows)
+    end = highs if isinstance(last, Time) else _offsets(kafka, last, highs)
+    resolved = Range({}, {}, _timestamps(first, last))
     for partition in sorted(start.keys() & end.keys()):
         low, high = bounds[partition]
         # A time that finds the earliest record kept may have matched deleted ones before it.
@@ -79,6 +93,15 @@ def _is_backwards(first: Point | None, last: Point | None) -> bool:
     if isinstance(first, Time) and isinstance(last, Time):
         return first >= last
     return isinstance(first, int) and isinstance(last, int) and first >= last
+
+
+def _timestamps(first: Point | None, last: Point | None) -> tuple[int, int] | None:
+    if not isinstance(first, Time) and not isinstance(last, Time):
+        return None
+    return (
+        max(first.milliseconds, -_END_OF_TIME) if isinstance(first, Time) else -_END_OF_TIME,
+        max(last.milliseconds, -_END_OF_TIME) if isinstance(last, Time) else _END_OF_TIME,
+    )
 
 
 def _offsets(kafka: KafkaSettings, point: Point | None, default: Offsets) -> Offsets:
