@@ -1,13 +1,17 @@
 """Whole retrainings on the sample catalogue, without Kafka."""
 
+import json
 import random
+import shutil
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from listing_tagger import Tagger, train
 from listing_tagger.cli.app import main
-from listing_tagger.lifecycle.store.spans import size
+from listing_tagger.lifecycle.store import ModelStore
+from listing_tagger.lifecycle.store.spans import Span, size
 from tests.retraining.support import CATALOGUE, TOYS, Topic, good_labels, live_rows, shuffled_labels
 
 
@@ -149,3 +153,36 @@ def test_old_labels_do_not_undo_a_newer_export(store, topic):
 
     assert topic.retrain().outcome == "promoted"
     assert live_rows(store) == [corrected if row == rows[10] else row for row in export]
+
+
+@pytest.mark.slow
+def test_a_store_of_the_first_format_goes_on_learning_and_frees_its_withdrawals(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "releases" / "format-1.zip", tmp_path)
+    store = ModelStore(tmp_path / "models")
+    record = tmp_path / "models/state/00000001/state.json"
+    batch = {"version": "x", "reason": "refused", "labels": [{"log": "log", "start": 0, "end": 11}]}
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"set_aside": [batch]}))
+    rows, good = live_rows(store), good_labels(100)
+
+    decision = Topic(store).retrain([*shuffled_labels(10), rows[0].id, *good])
+
+    assert decision.outcome == "promoted"
+    assert live_rows(store)[: len(rows) - 1] == rows[1:]
+    assert share_learned(store, good) > 0.9
+    assert store.state().set_aside[0].labels == [Span("log", 0, 10)]
+
+
+@pytest.mark.slow
+def test_audits_that_show_a_low_precision_go_live_with_stricter_thresholds(store, topic):
+    def accepted():
+        results = Tagger.load(store.location).tag(good_labels(500, seed=5))
+        return sum(not result.category.needs_review for result in results)
+
+    # A quarter of live listings now belong elsewhere, and nothing in their text says so.
+    audits = [replace(row, audit=True) for row in good_labels(150) + shuffled_labels(50)]
+    before = accepted()
+
+    decision = topic.retrain(random.Random(0).sample(audits, 200))
+
+    assert (decision.outcome, decision.set_aside_labels) == ("promoted", 0)
+    assert accepted() < before / 2
