@@ -21,6 +21,9 @@ _THRESHOLDS = np.linspace(0.5, 1, 501)[:-1]
 _TOLERANCE = 0.1
 # Imagined right answers, which keep one odd variant among a few from setting the threshold.
 _BENEFIT_OF_DOUBT = 50
+# A retrained version inherits the proof for between these shares of the live version's coverage.
+# The upper one is under 1 so that a lucky draw wears off.
+_INHERITED = 0.9, 0.98
 
 
 class Sampling(NamedTuple):
@@ -31,13 +34,20 @@ class Sampling(NamedTuple):
     """Among the latest listings that were drawn at random from live traffic."""
     is_chosen: Array
     """Perhaps no fair sample, as a correction of a wrong answer is not."""
+    was_accepted: Array
+    """Whether it needed no review under the version that this one is retrained from."""
 
     @classmethod
-    def of(cls, rows: Sequence[Label], is_chosen: Array | None = None) -> "Sampling":
+    def of(
+        cls,
+        rows: Sequence[Label],
+        is_chosen: Array | None = None,
+        was_accepted: Array | None = None,
+    ) -> "Sampling":
         is_audit = np.array([row.audit and bool(row.category) for row in rows], np.bool_)
         is_audit[np.flatnonzero(is_audit)[:-AUDIT_WINDOW]] = False
-        chosen = np.zeros_like(is_audit) if is_chosen is None else is_chosen
-        return cls(find_families(rows), is_audit, chosen)
+        masks = (np.zeros_like(is_audit) if m is None else m for m in (is_chosen, was_accepted))
+        return cls(find_families(rows), is_audit, *masks)
 
 
 class Answers(NamedTuple):
@@ -56,6 +66,7 @@ class Answers(NamedTuple):
     families: Array
     is_audit: Array
     is_chosen: Array
+    was_accepted: Array
 
     @classmethod
     def of(
@@ -88,7 +99,7 @@ class Answers(NamedTuple):
 def fit_acceptance(answers: Answers, target: float) -> Acceptance:
     """The lowest thresholds at which whole paths, and shortened ones, each meet the target."""
     samples = [answers, answers.take(~answers.is_chosen)] if answers.is_chosen.any() else [answers]
-    whole_path = unaudited = min(_lowest_threshold(sample, target) for sample in samples)
+    whole_path = unaudited = min(_lowest_threshold(s, target, _inherited(s)) for s in samples)
     audits = answers.take(answers.is_audit & ~answers.is_variant)
     whole_path = _raised_by_audits(whole_path, audits, target)
 
@@ -110,7 +121,19 @@ def _raised_by_audits(threshold: float, audits: Answers, target: float) -> float
     return threshold
 
 
-def _lowest_threshold(answers: Answers, target: float) -> float:
+def _inherited(answers: Answers) -> Array:
+    """The thresholds that accept nearly as many answers as the live version was proved right on.
+
+    They must still meet the target. Were they proved afresh, chance alone would move coverage by a
+    tenth from one retraining to the next.
+    """
+    products = answers.take(~answers.is_variant)
+    accepted = len(products.confidence) - np.searchsorted(np.sort(products.confidence), _THRESHOLDS)
+    fewest, most = np.multiply(_INHERITED, products.was_accepted.sum())
+    return (fewest < accepted) & (accepted <= most)
+
+
+def _lowest_threshold(answers: Answers, target: float, proved: Array | bool = False) -> float:
     """Infinity if there is none. New products and new variants must each meet the target."""
     products_meet, products_prove = _evidence(answers.take(~answers.is_variant), target, 0)
     variants_meet, variants_prove = _evidence(
@@ -118,7 +141,7 @@ def _lowest_threshold(answers: Answers, target: float) -> float:
     )
     # A shop may have too few products to prove anything of new ones, and still be sure of new
     # variants. They can carry the proof where every accepted answer claims the target by itself.
-    is_proved = products_prove | (variants_prove & (target <= _THRESHOLDS))
+    is_proved = proved | products_prove | (variants_prove & (target <= _THRESHOLDS))
     return float(_THRESHOLDS[products_meet & variants_meet & is_proved].min(initial=np.inf))
 
 
