@@ -22,6 +22,7 @@ from listing_tagger.lifecycle.evaluation.category import score_categories
 from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.training import train
 from listing_tagger.models.category.model import CategoryModel
+from listing_tagger.models.families import find_families
 
 SMALL_SETS = ["mwpd", "lazada", "flipkart", "bigbasket"]
 BATCH = 500
@@ -67,7 +68,8 @@ def trained_model(data, name, recipe, work):
 def measure_ours(data, name, recipe, work):
     model, costs = trained_model(data, name, recipe, work)
     dev = read_labels(data, name, "dev")
-    scores = score_categories([r.category for r in dev], model.predict(Batch(dev)), model.taxonomy)
+    true_paths, predicted = [row.category for row in dev], model.predict(Batch(dev))
+    scores = score_categories(true_paths, predicted, model.taxonomy, find_families(dev))
     shown = "top_1 top_6 weighted_f1_over_levels calibration_error coverage precision"
     figures = {key: getattr(scores, key) for key in shown.split()}
     figures |= {key: getattr(scores, key) for key in ("accepted_coverage", "accepted_precision")}

@@ -48,7 +48,8 @@ def rows():
 
 @pytest.fixture(scope="module")
 def scores(rows):
-    return score_categories([r[0] for r in rows], predictions([r[1:] for r in rows]), TAXONOMY)
+    predicted = predictions([row[1:] for row in rows])
+    return score_categories([row[0] for row in rows], predicted, TAXONOMY, np.arange(len(rows)))
 
 
 @pytest.mark.parametrize("k", [1, 3, 6])

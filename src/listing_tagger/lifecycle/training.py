@@ -5,24 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from listing_tagger.advice.training import learn_usage
 from listing_tagger.errors import UserError
 from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.lifecycle.label_rules import LabelRules
 from listing_tagger.lifecycle.recipe import Recipe
 from listing_tagger.models.category.acceptance_training import Sampling
-from listing_tagger.models.category.precision import precision_interval
+from listing_tagger.models.category.precision import FEWEST_FAMILIES, precision_interval
 from listing_tagger.models.category.training import fit_category
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import CategoryPredictions, Predictions
 from listing_tagger.models.quality.training import fit_quality
 from listing_tagger.models.stacking import assign_folds
 from listing_tagger.parts import Array
+from listing_tagger.progress import step
 
 # Past this many rows, three folds teach the next layer as well as five, in half the time.
 _LARGE_CATALOGUE = 200_000
-# With fewer, the interval of a held-out score can be 30 points wide.
-_FEWEST_FAMILIES = 50
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,10 @@ def train(
     for name, errors in ("clarity", grades[0] - clarity), ("conciseness", grades[1] - conciseness):
         if np.isfinite(errors).any():
             scores[f"{name}_rmse"] = float(np.sqrt(np.nanmean(errors**2)))
-    return Trained(Model(category, quality), recipe, label_rules, rows, held_out, scores)
+    model = Model(category, quality)
+    with step("Advice: learning how sellers use their words"):
+        model.usage = learn_usage(rows, held_out, model, recipe.quality.features.words)
+    return Trained(model, recipe, label_rules, rows, held_out, scores)
 
 
 def describe_scores(scores: dict[str, float]) -> list[str]:
@@ -86,7 +89,7 @@ def describe_scores(scores: dict[str, float]) -> list[str]:
     lines = []
     if "top_1" in scores:
         products = f"{scores['families']:,.0f} product{'' if scores['families'] == 1 else 's'}"
-        if scores["families"] < _FEWEST_FAMILIES:
+        if scores["families"] < FEWEST_FAMILIES:
             lines.append(
                 f"The rows hold only {products}, too few for a held-out score to mean anything. "
                 "Add labelled listings of other products."

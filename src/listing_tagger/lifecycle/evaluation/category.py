@@ -8,12 +8,16 @@ from sklearn.metrics import f1_score
 
 from listing_tagger.events import CategoryPath
 from listing_tagger.lifecycle.evaluation.calibration import Bin, calibration_bins, calibration_error
+from listing_tagger.models.category.precision import precision_interval
 from listing_tagger.models.predictions import CategoryPredictions
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
 
 TOP_K = (1, 3, 6)
 _CURVE_POINTS = 100
+
+Interval = tuple[float, float]
+"""With 95% confidence, counting product families."""
 
 
 class CurvePoint(Struct):
@@ -24,7 +28,9 @@ class CurvePoint(Struct):
 
 class CategoryScores(Struct):
     rows: int
+    families: int
     top_1: float
+    top_1_interval: Interval
     top_3: float
     top_6: float
     label_recall: dict[int, float]
@@ -41,9 +47,11 @@ class CategoryScores(Struct):
     """The share of rows that need no review."""
     precision: float | None
     """Among those."""
+    precision_interval: Interval | None
     accepted_coverage: float
     """The share of rows whose accepted path has at least one node."""
     accepted_precision: float | None
+    accepted_precision_interval: Interval | None
     abstained: float
     unknown_to_model: float
     calibration: list[Bin]
@@ -57,7 +65,10 @@ def with_unknown_paths(taxonomy: Taxonomy, true_paths: Sequence[CategoryPath]) -
 
 
 def score_categories(
-    true_paths: Sequence[CategoryPath], predicted: CategoryPredictions, taxonomy: Taxonomy
+    true_paths: Sequence[CategoryPath],
+    predicted: CategoryPredictions,
+    taxonomy: Taxonomy,
+    families: Array,
 ) -> CategoryScores:
     """An abstention is wrong, and so is any answer for a path that the model does not know."""
     whole = with_unknown_paths(taxonomy, true_paths)
@@ -74,11 +85,18 @@ def score_categories(
     levels = [(depth, rows) for depth, rows in enumerate(reaches.T) if rows.any()]
 
     accepted = predicted.accepted_depth > 0
+    accepted_right = shared[:, 0].sum(axis=1) >= predicted.accepted_depth
+
+    def interval(outcomes: Array, rows: Array) -> Interval | None:
+        return precision_interval(outcomes[rows], families[rows]) if rows.any() else None
+
     bins = calibration_bins(confidence, right)
     top_1, top_3, top_6 = (_mean(hits[:, :k].any(axis=1)) for k in TOP_K)
     return CategoryScores(
         rows=len(true),
+        families=len(np.unique(families)),
         top_1=top_1,
+        top_1_interval=precision_interval(right, families),
         top_3=top_3,
         top_6=top_6,
         label_recall={k: _mean_share(shared[:, :k].any(axis=1), reaches) for k in TOP_K},
@@ -97,10 +115,10 @@ def score_categories(
         calibration_error=calibration_error(bins),
         coverage=_mean(~predicted.needs_review),
         precision=_mean_if_any(right[~predicted.needs_review]),
+        precision_interval=interval(right, ~predicted.needs_review),
         accepted_coverage=_mean(accepted),
-        accepted_precision=_mean_if_any(
-            (shared[:, 0].sum(axis=1) >= predicted.accepted_depth)[accepted]
-        ),
+        accepted_precision=_mean_if_any(accepted_right[accepted]),
+        accepted_precision_interval=interval(accepted_right, accepted),
         abstained=_mean(best < 0),
         unknown_to_model=_mean(true >= len(taxonomy)),
         calibration=bins,

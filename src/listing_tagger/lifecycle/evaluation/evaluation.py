@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from msgspec import Struct
@@ -24,9 +25,10 @@ from listing_tagger.lifecycle.evaluation.quality import (
 )
 from listing_tagger.lifecycle.evaluation.suspects import Suspect, suspect_categories, suspect_grades
 from listing_tagger.lifecycle.scored_version import ScoredVersion
-from listing_tagger.models.category.model import CategoryModel
+from listing_tagger.models.families import find_families
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import Predictions
+from listing_tagger.parts import Array
 
 
 class Evaluation(Struct):
@@ -36,8 +38,12 @@ class Evaluation(Struct):
     """These are measured by the predictions of members that never saw them."""
     titles_in_training: int
     """Other rows whose title was in the training data under another id."""
+    variants_in_training: int = 0
+    """Other rows that are variants of a product in the training data."""
     precision_target: float | None = None
     category: CategoryScores | None = None
+    new_products: CategoryScores | None = None
+    """The category scores without those variants, if some rows are variants and some are not."""
     clarity: GradeScores | None = None
     conciseness: GradeScores | None = None
     issues: list[IssueCount] = []
@@ -56,7 +62,7 @@ def evaluate(
 
     issues = _issues(model, rows, title_rules)
     result = Evaluation(version, len(rows), int(seen.sum()), repeated, issues=issues)
-    _add_categories(result, model.category, rows, predicted, training_rows)
+    _add_categories(result, scored, rows, predicted)
     for field in ("clarity", "conciseness"):
         grades = np.array([getattr(row, field) for row in rows], np.float32)
         scores = getattr(predicted, field)
@@ -76,20 +82,24 @@ def _issues(model: Model, rows: Sequence[Label], rules: TitleRules) -> list[Issu
 
 
 def _add_categories(
-    result: Evaluation,
-    model: CategoryModel,
-    rows: Sequence[Label],
-    predicted: Predictions,
-    training_rows: Sequence[Label],
+    result: Evaluation, scored: ScoredVersion, rows: Sequence[Label], predicted: Predictions
 ) -> None:
+    model, training_rows = scored.model.category, scored.rows
     labelled = [index for index, row in enumerate(rows) if row.category]
     if not labelled or model.stack is None:
         return
     rows = [rows[index] for index in labelled]
     true_paths = [row.category or () for row in rows]
     answers = predicted.category[np.array(labelled)]
+    families, is_variant = _families(scored, rows)
     result.precision_target = model.stack.acceptance.precision_target
-    result.category = score_categories(true_paths, answers, model.taxonomy)
+    result.category = score_categories(true_paths, answers, model.taxonomy, families)
+    result.variants_in_training = int(is_variant.sum())
+    if 0 < result.variants_in_training < len(rows):
+        new_paths, is_new = list(compress(true_paths, ~is_variant)), ~is_variant
+        result.new_products = score_categories(
+            new_paths, answers[is_new], model.taxonomy, families[is_new]
+        )
 
     whole = with_unknown_paths(model.taxonomy, true_paths)
     mistakes = Mistakes(whole.numbers(list(true_paths)), answers.candidates[:, 0], whole)
@@ -97,3 +107,12 @@ def _add_categories(
     result.confused_groups = mistakes.confused_groups([row.title for row in rows])
     examples = Counter(row.category for row in training_rows)
     result.likely_wrong_labels += suspect_categories(rows, answers, model.taxonomy, examples)
+
+
+def _families(scored: ScoredVersion, rows: Sequence[Label]) -> tuple[Array, Array]:
+    """Each row's family, and whether the members that score it have seen others of that family."""
+    places = scored.places(rows)
+    is_unseen = places < 0
+    families = find_families([*scored.rows, *compress(rows, is_unseen)])
+    places[is_unseen] = np.arange(len(scored.rows), len(families))
+    return families[places], is_unseen & (families[places] < len(scored.rows))

@@ -5,6 +5,9 @@ from scipy.special import betaincinv
 
 from listing_tagger.parts import Array
 
+# With fewer, the interval of a score can be 30 points wide.
+FEWEST_FAMILIES = 50
+
 
 def lower_bound(right: Array | float, wrong: Array | float, confidence: float = 0.975) -> Array:
     """Clopper and Pearson's bound on the share that is right. By default, of the 95% interval."""

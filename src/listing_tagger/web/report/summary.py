@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from listing_tagger.lifecycle.evaluation.category import CategoryScores
+from listing_tagger.lifecycle.evaluation.category import CategoryScores, Interval
 from listing_tagger.lifecycle.evaluation.evaluation import Evaluation
 from listing_tagger.lifecycle.evaluation.quality import GradeScores
+from listing_tagger.models.category.precision import FEWEST_FAMILIES
 from listing_tagger.terminal import aligned
 
 Measures = list[tuple[str, str]]
@@ -36,6 +37,13 @@ def caveats(evaluation: Evaluation) -> Iterator[str]:
             f"{count:,} rows ({count / evaluation.rows:.1%}) have a title that was in the training "
             "data under another id. New titles may score lower."
         )
+    if count := evaluation.variants_in_training:
+        yield (
+            f"{count:,} rows ({count / evaluation.rows:.1%}) are variants or near-duplicates of a "
+            "product in the training data. New products may score lower."
+        )
+    if evaluation.category and (count := evaluation.category.families) < FEWEST_FAMILIES:
+        yield f"These rows hold too few products ({count}) for the category scores to mean much."
     if evaluation.category and (share := evaluation.category.unknown_to_model):
         yield (
             f"{round(share * evaluation.category.rows):,} rows ({share:.1%}) have a category that "
@@ -50,6 +58,8 @@ def sections(evaluation: Evaluation) -> dict[str, Measures]:
     if scores := evaluation.category:
         measures = _category(scores, evaluation.precision_target)
         found[f"Categories ({scores.rows:,} rows)"] = measures
+    if scores := evaluation.new_products:
+        found[f"New products alone ({scores.rows:,} rows)"] = [_top_1(scores), _no_review(scores)]
     for name, grades in (("Clarity", evaluation.clarity), ("Conciseness", evaluation.conciseness)):
         if grades:
             found[f"{name} ({grades.rows:,} rows)"] = _grades(grades)
@@ -62,11 +72,28 @@ def percent(share: float | None) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
+def _right(share: float | None, interval: Interval | None) -> str:
+    if interval is None:
+        return "so none to judge"
+    low, high = map(percent, interval)
+    return f"{percent(share)} right (95% interval {low} to {high})"
+
+
+def _top_1(scores: CategoryScores) -> tuple[str, str]:
+    return "Best path", _right(scores.top_1, scores.top_1_interval)
+
+
+def _no_review(scores: CategoryScores) -> tuple[str, str]:
+    precision = _right(scores.precision, scores.precision_interval)
+    return "Need no review", f"{percent(scores.coverage)} of rows, {precision}"
+
+
 def _category(scores: CategoryScores, target: float | None) -> Measures:
     def each(*shares: float) -> str:
         return " / ".join(map(percent, shares))
 
     return [
+        _top_1(scores),
         ("Accuracy (CP), top 1 / 3 / 6", each(scores.top_1, scores.top_3, scores.top_6)),
         ("Label recall (LR), top 1 / 3 / 6", each(*scores.label_recall.values())),
         ("Probability precision (PP), top 6", each(scores.probability_precision[6])),
@@ -77,14 +104,11 @@ def _category(scores: CategoryScores, target: float | None) -> Measures:
         ("F1, hierarchical", each(scores.hierarchical_f1)),
         ("Calibration error", f"{scores.calibration_error:.3f}"),
         ("Precision target", percent(target)),
-        (
-            "Need no review",
-            f"{percent(scores.coverage)} of rows, {percent(scores.precision)} right",
-        ),
+        _no_review(scores),
         (
             "Accepted to some depth",
             f"{percent(scores.accepted_coverage)} of rows, "
-            f"{percent(scores.accepted_precision)} right",
+            + _right(scores.accepted_precision, scores.accepted_precision_interval),
         ),
         ("Abstained", percent(scores.abstained)),
     ]

@@ -65,7 +65,10 @@ def fit_linear(
         slots = classifier.classes.of_path
         columns[:, index, : slots.shape[1]] = np.where(slots >= 0, slots + offset, -1)
         offset += classifier.classes.size
-    counts = np.bincount(data.paths[rows], minlength=len(taxonomy))
+    # Scaled to the whole catalogue. Otherwise every path would have more examples when it is
+    # served than when its thresholds were set, and the ranker would be surer than it was then.
+    scale = np.count_nonzero(data.member_paths >= 0) / max(len(rows), 1)
+    counts = scale * np.bincount(data.paths[rows], minlength=len(taxonomy))
     priors = np.column_stack([np.log1p(counts), (taxonomy.path_nodes >= 0).sum(axis=1)])
     return LinearMembers(
         trainer.learned.terms,
