@@ -42,10 +42,12 @@ def train(
     recipe: Recipe,
     label_rules: LabelRules | None = None,
     chosen: Array | None = None,
+    was_accepted: Array | None = None,
 ) -> Trained:
     """Fits both ensembles. `label_rules` must already have been applied to the rows.
 
     `chosen` marks rows that may be no fair sample, such as corrections of wrong answers.
+    `was_accepted` marks those that needed no review under the version that is being retrained.
     """
     label_rules = label_rules or LabelRules()
     paths = sorted({row.category for row in rows if row.category})
@@ -56,7 +58,7 @@ def train(
     taxonomy = label_rules.taxonomy_of(paths)
     true_paths = taxonomy.numbers([row.category for row in rows])
     batch = Batch(rows)
-    sampling = Sampling.of(rows, chosen)
+    sampling = Sampling.of(rows, chosen, was_accepted)
     fold_count = recipe.folds if len(rows) <= _LARGE_CATALOGUE else min(recipe.folds, 3)
     folds = assign_folds(batch.titles, fold_count, recipe.seed)[sampling.families]
 
