@@ -8,6 +8,7 @@ import pytest
 from listing_tagger.events import Label
 from listing_tagger.lifecycle.gate import judge
 from listing_tagger.lifecycle.scored_version import ScoredVersion
+from listing_tagger.models.category.acceptance_training import Answers, fit_acceptance
 from listing_tagger.models.predictions import CategoryPredictions, Predictions
 from listing_tagger.models.taxonomy import Taxonomy
 
@@ -155,3 +156,17 @@ def test_a_new_category_may_take_a_few_old_rows_if_it_is_learned_well(taken, lea
     best = np.append(guesses(len(TRUSTED), 0.8), np.where(np.arange(400) < learned, NEW, WRONG))
     best[:taken] = NEW
     assert (not objections(version(TRUSTED + newcomers, best), new=newcomers)) == passes
+
+
+@pytest.mark.parametrize(("every", "least", "most"), [(21, 450, 490), (15, 0, 100)])
+def test_a_candidate_keeps_the_live_coverage_unproved_but_not_under_the_target(every, least, most):
+    confidence = np.linspace(0.99, 0.5, 1_000)
+    rank, no = np.arange(1_000), np.zeros(1_000, bool)
+    wrong = confidence * ((rank % every == every - 1) | (rank >= 500))
+
+    def accepted(was_accepted):
+        answers = Answers(confidence, wrong, confidence, wrong, no, rank, no, no, was_accepted)
+        return (confidence >= (fit_acceptance(answers, 0.95).whole_path or 1)).sum()
+
+    assert accepted(no) < 100
+    assert least <= accepted(rank < 500) <= most

@@ -185,7 +185,8 @@ class Retraining:
         # Corrections are picked for being hard, and would make the thresholds too strict.
         sample = {(row.id, row.category) for row in self._trusted}
         chosen = np.array([(row.id, row.category) not in sample for row in rows])
-        return train(rows, msgspec.convert(self._manifest.recipe, Recipe), self._rules, chosen)
+        recipe = msgspec.convert(self._manifest.recipe, Recipe)
+        return train(rows, recipe, self._rules, chosen, self._reference.accepted_at_target(rows))
 
     def _judge(self, selection: Selection, trained: "Trained") -> Candidate:
         reference, scored = self._reference, ScoredVersion.of(trained)

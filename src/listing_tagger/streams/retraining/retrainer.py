@@ -75,7 +75,7 @@ class Retrainer:
         if not take_over:
             refuse_other_stores(kafka, self._store)
         self._read_labels()
-        claim_labels(kafka, live.tagger.version, self._log.ends[0])
+        claim_labels(kafka, live.tagger.version, self._log.ends.get(0, 0))
 
         state = self._store.state()
         self._scheduler = Scheduler(schedule, state.time or datetime.now(UTC))
@@ -117,7 +117,7 @@ class Retrainer:
         self._read_labels()
         if inbox.leads:
             if renew := time.monotonic() > self._renew_at:
-                claim_labels(self._kafka, self._live.tagger.version, self._log.ends[0])
+                claim_labels(self._kafka, self._live.tagger.version, self._log.ends.get(0, 0))
                 self._renew_at = time.monotonic() + _RENEW_SECONDS
             self._log.screen(inbox, self._max_bytes, renew)
         state = self._store.state()
