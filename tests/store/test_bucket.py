@@ -44,21 +44,18 @@ def test_a_missing_bucket_is_reported_and_not_created(bucket, trained):
 @pytest.fixture
 def interfere(bucket, monkeypatch):
     """Has the server answer the next conditional writes with an error, after `first()` has run."""
-    from moto.s3.exceptions import S3ClientError
     from moto.s3.responses import S3Response
 
     put_object = S3Response.put_object
 
     def arrange(status, code, first=lambda put: None, times=1):
-        errors = [S3ClientError(code, "A conflicting operation")] * times
+        errors = [(status, {}, f"<Error><Code>{code}</Code></Error>")] * times
 
         def answer(response):
             if not (errors and response.headers.get("If-None-Match")):
                 return put_object(response)
-            error = errors.pop()
-            error.code = status
             first(lambda: put_object(response))
-            raise error
+            return errors.pop()
 
         monkeypatch.setattr(S3Response, "put_object", answer)
 
