@@ -148,6 +148,7 @@ def secured_kafka(folder):
             for added in secured.admin.alter_user_scram_credentials(users).values():
                 added.result()
         yield secured
+        del secured.admin  # Or it would go on reporting that its broker has gone.
 
 
 def _properties(folder):

@@ -87,6 +87,16 @@ def test_the_msk_login_hands_the_signers_token_to_kafka(secured, settings, aws, 
     assert len(read_committed(settings, settings.retrain_topic)) == 1
 
 
+def test_a_token_that_kafka_refuses_is_named_and_not_shown(secured, settings, monkeypatch, capfd):
+    monkeypatch.setattr(token_source, "token", lambda _: ("s3cret", time.time() + 600))
+
+    with pytest.raises(SystemExit):
+        main(["retrain", "--log-level=debug", *secured.options(settings, "OAUTHBEARER", "retrain")])
+
+    message = capfd.readouterr().err
+    assert "the token's source" in message and "s3cret" not in message
+
+
 @pytest.mark.parametrize(
     ("returned", "complaint"),
     [("s3cret", "as a pair"), (("s3cret", 900), "since 1970"), (("s3cret", 2e12), "since 1970")],

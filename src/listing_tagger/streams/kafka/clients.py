@@ -143,9 +143,10 @@ def _why_unreachable(errors: list[KafkaError], config: Config) -> str:
     servers = config.get("bootstrap.servers")
     reasons = {error.code(): error.str() for error in errors}
     if reason := reasons.get(KafkaError._AUTHENTICATION):
+        by_token = config.get("sasl.mechanism") == "OAUTHBEARER"
+        login = "the token's source, its rights" if by_token else "--sasl-username, the password"
         return (
-            f"Kafka at {servers} refused the login: {reason}. "
-            "Check --sasl-username, the password and --sasl-mechanism."
+            f"Kafka at {servers} refused the login: {reason}. Check {login} and --sasl-mechanism."
         )
     if reason := reasons.get(KafkaError._SSL):
         return (
