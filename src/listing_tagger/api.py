@@ -8,13 +8,13 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
 from listing_tagger.progress import step
 from listing_tagger.serving import tagger
+from listing_tagger.serving.rules import Categories, CategoryRules, read_rules
 
 if TYPE_CHECKING:
     from listing_tagger.lifecycle.store import ModelStore
@@ -33,24 +33,12 @@ Columns: TypeAlias = Mapping[str, str | Sequence[str] | None] | None
 class Tagger(tagger.Tagger):
     """One model version, ready to tag listings and tables. Threads may share it."""
 
-    _reading: Mapping[str, list[str]] = MappingProxyType({})
-
-    @classmethod
-    def load(
-        cls, models: Location, version: str | None = None, title_rules: Path | None = None
-    ) -> Self:
-        """The live version, or a named one, from a folder or an object-store URL."""
-        from listing_tagger.lifecycle.store import ModelStore
-
-        loaded = super().load(models, version, title_rules)
-        loaded._reading = ModelStore(models).load_label_rules(loaded.version).reading
-        return loaded
-
     def tag_frame(self, frame: Frame, *, columns: Columns = None, **reading: Any) -> Frame:
         """A pandas, Polars or Arrow table, with the `tagged_*` columns beside its own."""
         from listing_tagger.catalogues.frames import tag_frame
 
-        return tag_frame(self, frame, _file_options(columns, reading).remembering(self._reading))
+        options = _file_options(columns, reading).remembering(self.label_rules.reading)
+        return tag_frame(self, frame, options)
 
 
 def train(
@@ -117,6 +105,7 @@ def evaluate(
     model_version: str | None = None,
     against: str | None = None,
     title_rules: Location | None = None,
+    rules: Location | None = None,
     columns: Columns = None,
     **reading: Any,
 ) -> "Report":
@@ -142,9 +131,11 @@ def evaluate(
             f"Version {version} would be compared with itself. Name another with --against, or "
             "the one to measure with --model-version."
         )
-    scored, rules = store.load_scored(version), store.load_label_rules(version)
+    category_rules = read_rules(Path(rules)) if rules else []
+    scored, label_rules = store.load_scored(version), store.load_label_rules(version)
     advice_rules = TitleRules.load(_path(title_rules))
-    rows = apply_rules(list(labels_in(sources, options.remembering(rules.reading))), rules)
+    labels = labels_in(sources, options.remembering(label_rules.reading))
+    rows = apply_rules(list(labels), label_rules)
     given = {row.category for row in rows if row.category}
     if given and (known := scored.model.category.taxonomy.paths) and given.isdisjoint(known):
         logger.warning(
@@ -154,9 +145,13 @@ def evaluate(
         )
     with step("Measuring"):
         report = Report(**asdict(evaluation.evaluate(scored, version, rows, advice_rules)))
+        if category_rules:
+            categories = Categories(scored.model.category.taxonomy, label_rules)
+            predicted = scored.out_of_sample(rows).category.candidates[:, 0]
+            report.rules = CategoryRules(category_rules, categories).scores(rows, predicted)
         if other:
             report.against = compare_versions(
-                Answers(version, scored, rules, rows),
+                Answers(version, scored, label_rules, rows),
                 Answers(other, store.load_scored(other), store.load_label_rules(other), rows),
             )
     # A report is passed around, so it names the file but not its folder.

@@ -1,7 +1,7 @@
 """What goes into the tagger and what comes out."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -63,6 +63,8 @@ class Label(Listing, omit_defaults=True, gc=False):
     conciseness: int | None = None
     audit: bool = False
     group_id: TextOrNumber | None = None
+    chosen: bool = False
+    """Picked for being worth labelling, as by `select`, and so no fair sample."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -107,6 +109,9 @@ class CategoryEvent(Struct, omit_defaults=True, gc=False):
     mapped_path: CategoryPath | None = None
     """The same category in a second taxonomy, where the version has a mapping to one."""
     mapped_category_id: str | None = None
+    decided_by: Literal["person", "rule"] | None = None
+    """None where the model decided."""
+    rule: str | None = None
 
 
 class Issue(Struct, gc=False):

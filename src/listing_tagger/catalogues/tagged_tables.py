@@ -34,17 +34,20 @@ TAG_COLUMNS = {
     # Only for a version that has a mapping to a second taxonomy.
     "tagged_mapped_category": ("string", "category", "mapped_path"),
     "tagged_mapped_category_id": ("string", "category", "mapped_category_id"),
+    # Only with rules.
+    "tagged_decided_by": ("string", "category", "decided_by"),
+    "tagged_rule": ("string", "category", "rule"),
 }
 # No formula starts with a letter, a digit or a tag. Ranges compile far faster than \pL does.
 _MAY_NEED_GUARD = r"^[^0-9A-Za-z<\x{c0}-\x{1600}\x{3001}-\x{ff00}]"
 
 
 def tag_schema(tagger: Tagger) -> pa.Schema:
-    is_mapped = bool(tagger.model.category.taxonomy.mapped_paths)
+    absent = set() if tagger.rules else {"decided_by", "rule"}
+    if not tagger.model.category.taxonomy.mapped_paths:
+        absent |= {"mapped_path", "mapped_category_id"}
     return pa.schema(
-        (name, kind)
-        for name, (kind, _, field) in TAG_COLUMNS.items()
-        if is_mapped or not field.startswith("mapped")
+        (name, kind) for name, (kind, _, field) in TAG_COLUMNS.items() if field not in absent
     )
 
 

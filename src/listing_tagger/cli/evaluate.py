@@ -15,6 +15,7 @@ def evaluate(
     model_version: options.ModelVersion = None,
     against: str | None = None,
     title_rules: options.TitleRulesFile = None,
+    rules: options.RulesFile = None,
     reading: options.Reading = options.DEFAULT_READING,
 ) -> None:
     """Measure a model on labelled rows.
@@ -47,6 +48,7 @@ def evaluate(
         model_version=model_version,
         against=against,
         title_rules=title_rules,
+        rules=rules,
         **asdict(reading),
     )
     if report:

@@ -24,6 +24,7 @@ def explain(
     json: options.AsJson = False,
     model_version: options.ModelVersion = None,
     title_rules: options.TitleRulesFile = None,
+    rules: options.RulesFile = None,
     reading: options.Reading = options.DEFAULT_READING,
 ) -> None:
     """Say why a listing gets its category.
@@ -68,19 +69,19 @@ def explain(
         expected = parse_path(why_not or "")
     except ValueError as error:
         raise UserError(f"--why-not is no path: the {error}.") from error
-    store, tagger = ModelStore(models), Tagger.load(models, model_version, title_rules)
+    store, tagger = ModelStore(models), Tagger.load(models, model_version, title_rules, rules)
     rows = store.load_rows(tagger.version)
     if id is None:
         listing = typed_listing(fields)
     else:
-        reading = reading.remembering(store.load_label_rules(tagger.version).reading)
+        reading = reading.remembering(tagger.label_rules.reading)
         source = read_listings(file, reading) if file else rows
         found: list[Listing] = [row for row in source if row.id == id]
         if not found:
             where = file or f"the training rows of version {tagger.version}"
             raise UserError(f"No row of {where} has the id {id!r}. Give the file that has it.")
         listing = found[-1]  # As in training, the later of two rows counts.
-    explainer = Explainer(tagger, rows, store.load_label_rules(tagger.version))
+    explainer = Explainer(tagger, rows)
     explanation = explainer.explain(listing, expected)
     print(
         msgspec.json.encode(explanation).decode()

@@ -15,6 +15,9 @@ ModelVersion = Annotated[str | None, Parameter(help="A version to use instead of
 TitleRulesFile = Annotated[
     Path | None, Parameter(help="A TOML file with your marketplace's rules for titles.")
 ]
+RulesFile = Annotated[
+    Path | None, Parameter(help="A TOML file of rules that set a category or force a review.")
+]
 AsJson = Annotated[bool, Parameter(help="Answer in JSON.", negative=())]
 InputFile = Annotated[
     Path,

@@ -10,7 +10,7 @@ from listing_tagger.cli.kafka_options import (
     KafkaOptions,
     Workers,
 )
-from listing_tagger.cli.options import Models, ModelVersion, TitleRulesFile
+from listing_tagger.cli.options import Models, ModelVersion, RulesFile, TitleRulesFile
 
 if TYPE_CHECKING:
     from listing_tagger.streams.replay.backfill import Summary
@@ -31,6 +31,7 @@ def replay(
     dry_run: Flag = False,
     against: str | None = None,
     title_rules: TitleRulesFile = None,
+    rules: RulesFile = None,
     kafka: KafkaOptions = LOCAL_KAFKA,
     decoding: Decoding = DEFAULT_DECODING,
 ) -> None:
@@ -85,7 +86,7 @@ def replay(
         comparison = compare(kafka, models, request, against, Decoder(Listing, decoding))
         print(*comparison.describe(), sep="\n")
         return
-    backfill = Backfill(kafka, models, workers, title_rules, decoding, rate_limit)
+    backfill = Backfill(kafka, models, workers, title_rules, decoding, rate_limit, rules=rules)
     with stop_on_signals() as stop:
         print(_describe(backfill.run(request, stop)))
 

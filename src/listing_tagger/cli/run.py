@@ -9,7 +9,7 @@ from listing_tagger.cli.kafka_options import (
     KafkaOptions,
     Workers,
 )
-from listing_tagger.cli.options import Models, TitleRulesFile
+from listing_tagger.cli.options import Models, RulesFile, TitleRulesFile
 from listing_tagger.streams.monitoring.settings import DriftSettings, MetricsSettings
 
 _NO_METRICS = MetricsSettings()
@@ -22,6 +22,7 @@ def run(
     workers: Workers = 1,
     model_version: str | None = None,
     title_rules: TitleRulesFile = None,
+    rules: RulesFile = None,
     kafka: KafkaOptions = LOCAL_KAFKA,
     decoding: Decoding = DEFAULT_DECODING,
     metrics: Annotated[MetricsSettings, Parameter(name="*", group="Monitoring")] = _NO_METRICS,
@@ -50,6 +51,14 @@ def run(
         from listing_tagger.streams.worker.service import Service
 
         service = Service(
-            kafka, models, workers, title_rules, decoding, metrics, drift, model_version
+            kafka,
+            models,
+            workers,
+            title_rules,
+            decoding,
+            metrics,
+            drift,
+            model_version,
+            rules=rules,
         )
         service.run(stop)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from listing_tagger.cli.options import TitleRulesFile
+from listing_tagger.cli.options import RulesFile, TitleRulesFile
 from listing_tagger.errors import needs_extra
 from listing_tagger.streams.monitoring.settings import MetricsSettings
 from listing_tagger.web.settings import ServerSettings
@@ -18,6 +18,7 @@ def serve(
     workers: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 1,
     explain: Annotated[bool, Parameter(negative=())] = False,
     title_rules: TitleRulesFile = None,
+    rules: RulesFile = None,
     server: Annotated[ServerSettings, Parameter(name="*", group="Listening")] = _LOOPBACK,
     metrics: Annotated[MetricsSettings, Parameter(name="*", group="Monitoring")] = _NO_METRICS,
 ) -> None:
@@ -45,5 +46,5 @@ def serve(
         with needs_extra("serve", "serve"):
             from listing_tagger.web.api.service import ApiService
 
-        service = ApiService(models, server, workers, title_rules, explain, metrics)
+        service = ApiService(models, server, workers, title_rules, explain, metrics, rules)
         service.run(stop, partial(print, flush=True))

@@ -10,6 +10,7 @@ from listing_tagger.cli.options import (
     InputFile,
     ModelVersion,
     Reading,
+    RulesFile,
     TitleRulesFile,
 )
 from listing_tagger.errors import UserError
@@ -38,6 +39,7 @@ def tag(
     workers: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
     model_version: ModelVersion = None,
     title_rules: TitleRulesFile = None,
+    rules: RulesFile = None,
     reading: Reading = DEFAULT_READING,
 ) -> None:
     """Tag a file, or one title, with no Kafka.
@@ -67,7 +69,7 @@ def tag(
 
     from listing_tagger.serving.tagger import Tagger
 
-    tagger = Tagger.load(models, model_version, title_rules) if models else None
+    tagger = Tagger.load(models, model_version, title_rules, rules) if models else None
     if file is None:
         from listing_tagger.web.report.listing import title_answer
 
@@ -78,10 +80,9 @@ def tag(
 
     from listing_tagger.catalogues.output import open_output, refuse_to_overwrite
     from listing_tagger.catalogues.tagging import tag_file
-    from listing_tagger.lifecycle.store import ModelStore
 
     refuse_to_overwrite(file, output)
-    reading = reading.remembering(ModelStore(models).load_label_rules(tagger.version).reading)
+    reading = reading.remembering(tagger.label_rules.reading)
     output_format = output_format or _implied_format(output)
     workers = workers or min(os.cpu_count() or 1, _MOST_WORKERS)
     with open_output(output) as stream:

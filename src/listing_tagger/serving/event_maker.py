@@ -34,6 +34,7 @@ class EventMaker:
         def table(values: Iterable[object]) -> Array:
             return np.fromiter(map(prepare, values) if prepare else values, object)
 
+        self.prepare = prepare or (lambda value: value)
         self._version, self._with_candidates = version, with_candidates
         # The last row of each is for -1: no score, or no path.
         self._scores = table([*(np.arange(_SCORE_STEPS + 1) / _SCORE_STEPS).tolist(), None])

@@ -94,8 +94,8 @@ def words_for_best_path(model: CategoryModel, listing: Listing) -> list[Word]:
 class Explainer:
     """Holds one version's training rows, with a TF-IDF index of their titles and brands."""
 
-    def __init__(self, tagger: Tagger, rows: Sequence[Label], rules: LabelRules) -> None:
-        self._tagger, self._rules = tagger, rules
+    def __init__(self, tagger: Tagger, rows: Sequence[Label]) -> None:
+        self._tagger = tagger
         self._taxonomy = tagger.model.category.taxonomy
         self._rows = [row for row in rows if row.category]
         self._paths = self._taxonomy.numbers([row.category for row in self._rows])
@@ -112,7 +112,9 @@ class Explainer:
         """`why_not` is a path or a category id that the caller expected instead."""
         [result] = self._tagger.tag([listing])
         event = result.category
-        words = words_for_best_path(self._tagger.model.category, listing)
+        words = (
+            [] if event.decided_by else words_for_best_path(self._tagger.model.category, listing)
+        )
         columns, similarity = self._search(listing)
         lost = self._why_not(why_not, event, columns, similarity) if why_not else None
         similar = self._most_similar(similarity)
@@ -145,9 +147,10 @@ class Explainer:
     def _why_not(
         self, named: CategoryPath, event: CategoryEvent, columns: dict[str, int], similarity: Array
     ) -> WhyNot:
-        wanted = path_text(self._rules.destination(named)).casefold()
-        path = next((p for p in self._taxonomy.paths if path_text(p).casefold() == wanted), None)
-        if path is None:
+        if event.decided_by and event.rule:
+            return WhyNot(named, f"The rule {event.rule!r} set the category.")
+        path = self._tagger.categories.resolve(named)
+        if path not in self._taxonomy.paths:
             near = CategorySearch(self._taxonomy, LabelRules()).find(named[-1], 3)
             hint = f" The nearest names: {'; '.join(path_text(c.path) for c in near)}."
             reason = "No training listing has this category, so the model never answers with it."

@@ -1,7 +1,7 @@
 """Listings in, events out: the one serving path behind Python, the command line and Kafka."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -14,10 +14,12 @@ from listing_tagger.advice.rules import TitleRules
 from listing_tagger.errors import UserError
 from listing_tagger.events import CategoryEvent, Listing, QualityEvent, Result, Source, path_text
 from listing_tagger.featurizers.batch import Batch, chunks_of
+from listing_tagger.lifecycle.label_rules import LabelRules
 from listing_tagger.models.model import Model
 from listing_tagger.models.predictions import Predictions
 from listing_tagger.serving.decoding.fields import Event, FieldReader
 from listing_tagger.serving.event_maker import EventMaker
+from listing_tagger.serving.rules import Categories, CategoryRules, Rule, read_rules
 
 logger = logging.getLogger(__name__)
 
@@ -30,29 +32,57 @@ class Tagged(NamedTuple):
     category: list[bytes]
     quality: list[bytes]
     predictions: Predictions
+    """The model's own, except that `needs_review` is as the events have it."""
+    overruled: list[int]
+    """The rows whose path a rule or a person decided."""
 
 
 class Tagger:
     """One model version, ready to tag. Threads may share it."""
 
-    def __init__(self, model: Model, version: str, title_rules: TitleRules | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        version: str,
+        title_rules: TitleRules | None = None,
+        label_rules: LabelRules | None = None,
+    ) -> None:
         self.model = model
         self.version = version
         self.title_rules = title_rules or TitleRules.load(None)
+        self.label_rules = label_rules or LabelRules()
+        self.rules: CategoryRules | None = None
         # Once glibc has freed a block this large, it keeps a batch's memory for the next batch.
         # Otherwise a tenth of the time goes on handing pages back and faulting them in again.
         np.empty(30_000_000, np.uint8)
 
     @classmethod
     def load(
-        cls, models: str | Path, version: str | None = None, title_rules: Path | None = None
+        cls,
+        models: str | Path,
+        version: str | None = None,
+        title_rules: str | Path | None = None,
+        rules: str | Path | None = None,
     ) -> Self:
         """The live version, or a named one, from a folder or an object-store URL."""
         from listing_tagger.lifecycle.store import ModelStore
 
         store = ModelStore(models)
         version = version or store.require_live()
-        return cls(store.load_model(version), version, TitleRules.load(title_rules))
+        advice_rules = TitleRules.load(Path(title_rules) if title_rules else None)
+        tagger = cls(
+            store.load_model(version), version, advice_rules, store.load_label_rules(version)
+        )
+        tagger.follow(read_rules(Path(rules)) if rules else None)
+        return tagger
+
+    def follow(self, rules: list[Rule] | None) -> None:
+        """Applies these category rules from the next batch on."""
+        self.rules = None if rules is None else CategoryRules(rules, self.categories)
+
+    @cached_property
+    def categories(self) -> Categories:
+        return Categories(self.model.category.taxonomy, self.label_rules)
 
     def tag(self, listings: Iterable[Listing | Any]) -> list[Result]:
         """A result for each listing, in order.
@@ -61,7 +91,7 @@ class Tagger:
         """
         results: list[Result] = []
         for chunk in chunks_of(read_objects(Listing, listings)):
-            categories, qualities, _ = self._events(chunk, None, self._plain_maker)
+            categories, qualities, *_ = self._events(chunk, None, self._plain_maker)
             results += map(Result, [listing.id for listing in chunk], categories, qualities)
         return results
 
@@ -69,12 +99,14 @@ class Tagger:
         self, listings: Sequence[Listing], sources: Sequence[Source] | None = None
     ) -> Tagged:
         """For one batch. It is faster than encoding the events that `tag` gives."""
-        categories, qualities, predictions = self._events(listings, sources, self._json_maker)
-        return Tagged(_encode_each(categories), _encode_each(qualities), predictions)
+        categories, qualities, predictions, overruled = self._events(
+            listings, sources, self._json_maker
+        )
+        return Tagged(_encode_each(categories), _encode_each(qualities), predictions, overruled)
 
     def encoded_results(self, listings: Sequence[Listing]) -> list[Result]:
         """For one batch: results whose events are JSON already, and so are quick to encode."""
-        categories, qualities, _ = self.tag_as_json(listings)
+        categories, qualities, *_ = self.tag_as_json(listings)
         events: Any = map(msgspec.Raw, categories), map(msgspec.Raw, qualities)
         return list(map(Result, [listing.id for listing in listings], *events))
 
@@ -82,19 +114,32 @@ class Tagger:
         self, listings: Sequence[Listing]
     ) -> tuple[list[CategoryEvent], list[QualityEvent]]:
         """For one batch, with only what a table holds: each path is text, and has no candidates."""
-        categories, qualities, _ = self._events(listings, None, self._table_maker)
+        categories, qualities, *_ = self._events(listings, None, self._table_maker)
         return list(categories), list(qualities)
 
     def _events(
         self, listings: Sequence[Listing], sources: Sequence[Source] | None, maker: EventMaker
-    ) -> tuple[Iterator[CategoryEvent], Iterator[QualityEvent], Predictions]:
+    ) -> tuple[Iterable[CategoryEvent], Iterable[QualityEvent], Predictions, list[int]]:
         batch, ids = Batch(listings), [listing.id for listing in listings]
         predictions = self.model.predict(batch)
         advice = advise(listings, predictions, self.model, self.title_rules)
+        categories: Iterable[CategoryEvent] = maker.category_events(
+            ids, predictions.category, sources
+        )
+        overruled = []
+        if rules := self.rules:
+            categories = list(categories)
+            for row, outcome in rules.outcomes(
+                batch, predictions.category.candidates[:, 0]
+            ).items():
+                categories[row] = event = rules.applied(categories[row], outcome, maker.prepare)
+                predictions.category.needs_review[row] = event.needs_review
+                overruled += [row] if event.decided_by else []
         return (
-            maker.category_events(ids, predictions.category, sources),
+            categories,
             maker.quality_events(ids, predictions, advice, sources),
             predictions,
+            overruled,
         )
 
     @cached_property

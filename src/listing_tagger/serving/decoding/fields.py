@@ -71,6 +71,7 @@ class FieldReader(Generic[Event]):
         conciseness: Any = None,
         audit: Any = None,
         group_id: Any = None,
+        chosen: Any = None,
     ) -> Event:
         """Raises ValueError if the id, the title or a label's own field cannot be read."""
         id, title = cells.text(id, "id"), cells.text(title, "title")
@@ -85,6 +86,7 @@ class FieldReader(Generic[Event]):
             event.conciseness = cells.grade(conciseness, "conciseness")
             event.audit = bool(cells.grade(audit, "audit"))
             event.group_id = self._code(group_id, "group_id", MAX_ID_LENGTH)
+            event.chosen = bool(cells.grade(chosen, "chosen"))
         if description is not None:
             event.description = self._text(description, "description", MAX_DESCRIPTION_LENGTH)
         if brand is not None:

@@ -55,6 +55,7 @@ class Monitor:
         dead_letters: Sequence[str] = (),
         tombstones: int = 0,
         unread_fields: Mapping[str, int] | None = None,
+        overruled: Sequence[int] = (),
     ) -> None:
         """`timestamps` has each input record's, in Kafka's form, and `dead_letters` reasons."""
         row = self._row
@@ -71,6 +72,8 @@ class Monitor:
         if predictions is not None:
             row["listings"] += len(predictions.title_length)
             row["reviews"] += np.count_nonzero(predictions.category.needs_review)
+            if overruled:
+                predictions = predictions[np.delete(np.arange(len(predictions.clarity)), overruled)]
             self._measure_drift(predictions)
 
     def idle(self, held_back: int = 0) -> None:
@@ -104,6 +107,9 @@ class Monitor:
 
     def offset_reset(self) -> None:
         self._row["offset_resets"] += 1
+
+    def rules_refused(self, refused: bool) -> None:
+        self._row["rules_file_refused"] = refused
 
     def load_failures(self, total: int) -> None:
         """How often this process has failed to load the live version."""

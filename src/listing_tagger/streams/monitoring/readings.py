@@ -46,6 +46,7 @@ ROW = np.dtype(
         ("aborted_transactions", float),
         ("offset_resets", float),
         ("model_load_failures", float),
+        ("rules_file_refused", float),
         ("worker_exits", float),
         ("drift_windows", float),
         ("drift_triggers", float),

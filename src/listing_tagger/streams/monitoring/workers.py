@@ -121,6 +121,11 @@ def _progress(rows: Array) -> Iterator[Metric]:
         ("lag_records", "Records waiting in the workers' partitions.", rows["lag"].sum()),
         ("assigned_partitions", "Partitions that the workers hold.", rows["partitions"].sum()),
         ("disconnected_workers", "Workers that cannot reach Kafka.", rows["disconnected"].sum()),
+        (
+            "rules_file_refused",
+            "1 while the rules file is broken.",
+            rows["rules_file_refused"].max(),
+        ),
         ("stalled_seconds", "Since the slowest worker's progress.", _stalled_seconds(rows).max()),
     ):
         yield GaugeMetricFamily(f"listing_tagger_{name}", meaning, value)

@@ -82,7 +82,7 @@ class Backfill(WorkerSettings):
     ) -> Summary:
         # Loaded first, so that whatever becomes of the store, the repair has a model.
         version = job.model_version if self._has_version(job) else None
-        tagger = Tagger.load(self.models, version, self.title_rules)
+        tagger = Tagger.load(self.models, version, self.title_rules, self.rules)
 
         def tag_again(batches: Iterator[list[Message]]) -> None:
             jobs.check_topics(self.kafka, job)
@@ -163,7 +163,7 @@ class Backfill(WorkerSettings):
         stop: threading.Event,
     ) -> None:
         decoder, rate = Decoder(Listing, self.decoding), self.rate and self.rate / self.workers
-        tagger = Tagger.load(self.models, job.model_version, self.title_rules)
+        tagger = Tagger.load(self.models, job.model_version, self.title_rules, self.rules)
         intake = ReplayIntake(self.kafka, Monitor(readings, number), job, skipped, rate)
         TaggingLoop(intake, decoder, lambda: tagger, outputs, stop).run()
 

@@ -54,6 +54,7 @@ class WorkerSettings:
     workers: int = 1
     title_rules: Path | None = None
     decoding: DecodingSettings = field(default_factory=DecodingSettings)
+    rules: Path | None = field(default=None, kw_only=True)
 
 
 class State(IntEnum):
@@ -152,6 +153,7 @@ class TaggingLoop:
                 part.dead_letter_reasons,
                 part.tombstones,
                 part.unread_fields,
+                part.overruled,
             )
 
     def _start_over(self, error: KafkaException | RegistryUnavailable) -> None:
@@ -185,6 +187,7 @@ class Answers:
     messages: list[Message]
     records: list[Record] = field(default_factory=list)
     predictions: Predictions | None = None
+    overruled: list[int] = field(default_factory=list)
     dead_letter_reasons: list[str] = field(default_factory=list)
     tombstones: int = 0
     unread_fields: Counter[str] = field(default_factory=Counter)
@@ -221,6 +224,7 @@ def answer(
     answers = Answers(
         messages,
         predictions=tagged.predictions if tagged else None,
+        overruled=tagged.overruled if tagged else [],
         unread_fields=unread_fields,
         decode_seconds=decoded - started,
         tag_seconds=time.perf_counter() - decoded,

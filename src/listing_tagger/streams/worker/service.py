@@ -57,11 +57,12 @@ class Service(WorkerSettings):
         monitor = Monitor(
             readings, number, self.drift, None if shadow else self._ask_for_retraining
         )
-        with LiveModel(self.models, self.title_rules, self.model_version) as live:
+        with LiveModel(self.models, self.title_rules, self.model_version, self.rules) as live:
 
             def current_tagger() -> Tagger:
                 tagger, manifest, drift_reference = live.serving
                 monitor.serving(tagger.version, manifest.created, drift_reference)
+                monitor.rules_refused(live.rules_refused)
                 monitor.load_failures(live.failures)
                 return tagger
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -48,17 +49,19 @@ class Categories(msgspec.Struct):
 class Backend:
     """Inside `with`, it follows the store, also one that gets its first version later."""
 
-    def __init__(self, models: str | None, title_rules: Path | None, explains: bool) -> None:
+    def __init__(
+        self, models: str | None, title_rules: Path | None, rules: Path | None, explains: bool
+    ) -> None:
         self.explains = explains
         self.live: LiveModel | None = None
-        self._models, self._rules_file = models, title_rules
-        self._rules = TitleRules.load(title_rules)
+        self._models, self._open = models, partial(LiveModel, title_rules=title_rules, rules=rules)
+        self._title_rules = TitleRules.load(title_rules)
         self._made: dict[object, tuple[Tagger, Any]] = {}
         self._closed, self._exits = threading.Event(), ExitStack()
 
     def __enter__(self) -> Self:
         if not self._go_live():
-            check_titles([Listing("warm-up", "Kettle")], self._rules)
+            check_titles([Listing("warm-up", "Kettle")], self._title_rules)
             if self._models:
                 logger.warning("%s has no live model yet, so only advice is given.", self._store)
                 threading.Thread(target=self._await_first_version, daemon=True).start()
@@ -74,7 +77,7 @@ class Backend:
 
     def tag(self, listings: Sequence[Listing]) -> list[Any]:
         if not self.live:
-            advice = check_titles(listings, self._rules)
+            advice = check_titles(listings, self._title_rules)
             return [{"id": q.id, "category": None, "quality": q} for q in advice]
         tagger = self.live.tagger
         return [result for chunk in chunks_of(listings) for result in tagger.encoded_results(chunk)]
@@ -114,7 +117,7 @@ class Backend:
 
     def _go_live(self) -> bool:
         if self._models and self._store.state().live:
-            self.live = self._exits.enter_context(LiveModel(self._models, self._rules_file))
+            self.live = self._exits.enter_context(self._open(self._models))
         return bool(self.live)
 
     def _await_first_version(self) -> None:
@@ -127,10 +130,9 @@ class Backend:
         return None
 
 
-def _search(store: ModelStore, tagger: Tagger) -> CategorySearch:
-    return CategorySearch(tagger.model.category.taxonomy, store.load_label_rules(tagger.version))
+def _search(_: ModelStore, tagger: Tagger) -> CategorySearch:
+    return CategorySearch(tagger.model.category.taxonomy, tagger.label_rules)
 
 
 def _explainer(store: ModelStore, tagger: Tagger) -> Explainer:
-    version = tagger.version
-    return Explainer(tagger, store.load_rows(version), store.load_label_rules(version))
+    return Explainer(tagger, store.load_rows(tagger.version))

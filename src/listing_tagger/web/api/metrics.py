@@ -10,6 +10,7 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from listing_tagger.parts import Array
+from listing_tagger.serving.live_model import LiveModel
 from listing_tagger.streams.monitoring.workers import _merged
 
 ENDPOINTS = ("/v1/tag", "/v1/explain", "/v1/taxonomy", "/v1/version", "other")
@@ -31,6 +32,7 @@ _ROW = np.dtype(
         # A count for each bound, a count of the rest, and the sum.
         ("seconds", float, (len(ENDPOINTS), len(BOUNDS) + 2)),
         *((name, float) for name in _COUNTERS),
+        ("rules_file_refused", float),
         ("ticked_at", float),
         ("version", "S128"),
         ("unready", "S128"),
@@ -82,6 +84,11 @@ class ApiMetrics:
         for version in set(rows["version"].tolist()) - {b""}:
             versions.add_metric([version.decode()], 1)
         yield from (requests, seconds, versions)
+        yield GaugeMetricFamily(
+            "listing_tagger_rules_file_refused",
+            "1 while the rules file is broken.",
+            rows["rules_file_refused"].max(),
+        )
         for name, meaning in _COUNTERS.items():
             yield CounterMetricFamily(f"listing_tagger_{name}", meaning, rows[name].sum())
 
@@ -108,7 +115,9 @@ class Recorder:
     def tagged(self, listings: int) -> None:
         self._row["http_listings"] += listings
 
-    def tick(self, version: str, load_failures: int, unready: str) -> None:
+    def tick(self, live: LiveModel | None, unready: str) -> None:
         row = self._row
-        row["ticked_at"], row["version"], row["unready"] = time.monotonic(), version, unready
-        row["model_load_failures"] = self._earlier_failures + load_failures
+        row["ticked_at"], row["unready"] = time.monotonic(), unready
+        if live:
+            row["version"], row["rules_file_refused"] = live.tagger.version, live.rules_refused
+            row["model_load_failures"] = self._earlier_failures + live.failures

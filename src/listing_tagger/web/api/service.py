@@ -25,6 +25,7 @@ class ApiService:
     title_rules: Path | None = None
     explain: bool = False
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
+    rules: Path | None = None
 
     def run(self, stop: threading.Event, announce: Callable[[str], object]) -> None:
         """`announce` gets the address. Returns once `stop` is set and all is answered."""
@@ -38,13 +39,11 @@ class ApiService:
         self, listener: socket.socket, metrics: ApiMetrics, number: int, stop: threading.Event
     ) -> None:
         recorder = Recorder(metrics, number)
-        with Backend(self.models, self.title_rules, self.explain) as backend:
+        with Backend(self.models, self.title_rules, self.rules, self.explain) as backend:
 
             def tick(stopping: bool) -> None:
-                live = backend.live
                 unready = "is stopping" if stopping else "has no model yet" * backend.is_waiting
-                version, failures = (live.tagger.version, live.failures) if live else ("", 0)
-                recorder.tick(version, failures, unready)
+                recorder.tick(backend.live, unready)
 
             tick(False)
             run_server(make_app(backend, self.server, metrics, recorder), listener, stop, tick)

@@ -76,7 +76,9 @@ def _category_lines(event: CategoryEvent | None, words: list[Word]) -> Iterator[
     yield "Category", f"{path_text(event.path)} ({event.confidence:.0%})"
     if event.category_id:
         yield "Category id", event.category_id
-    if words:
+    if event.rule:
+        yield "Rule", event.rule
+    if words and not event.decided_by:
         yield "Because of", ", ".join(word.word for word in words)
     if event.needs_review:
         accepted = path_text(event.accepted_path)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import html
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
@@ -11,6 +12,8 @@ from listing_tagger.events import path_text
 from listing_tagger.lifecycle.comparison import Comparison
 from listing_tagger.lifecycle.evaluation.evaluation import Evaluation
 from listing_tagger.lifecycle.evaluation.suspects import Suspect
+from listing_tagger.serving.rules import RuleScore
+from listing_tagger.terminal import aligned
 from listing_tagger.web.report import against, corrections, summary
 
 MOST_SUSPECTS = 2_000
@@ -23,13 +26,16 @@ class Report(Evaluation):
 
     source: str = ""
     against: Comparison | None = None
+    rules: Sequence[RuleScore] = ()
 
     def to_html(self) -> str:
-        return render_page(self, self.source, self.against)
+        return render_page(self, self.source, self.against, self.rules)
 
     def __repr__(self) -> str:
-        compared = f"\n\n{against.summary(self.against)}" if self.against else ""
-        return summary.summary(self) + compared
+        parts = [summary.summary(self)]
+        parts += [aligned([("Rules", ""), *map(_rule_line, self.rules)])] if self.rules else []
+        parts += [against.summary(self.against)] if self.against else []
+        return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles and script apart from the notebook's.
@@ -40,7 +46,12 @@ class Report(Evaluation):
         )
 
 
-def render_page(evaluation: Evaluation, source: str, comparison: Comparison | None = None) -> str:
+def render_page(
+    evaluation: Evaluation,
+    source: str,
+    comparison: Comparison | None = None,
+    rules: Sequence[RuleScore] = (),
+) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -55,6 +66,7 @@ def render_page(evaluation: Evaluation, source: str, comparison: Comparison | No
         source=source,
         comparison=comparison,
         against=against,
+        rules=rules,
         caveats=summary.caveats(evaluation),
         sections=summary.sections(evaluation),
         most_suspects=MOST_SUSPECTS,
@@ -70,6 +82,12 @@ def render_page(evaluation: Evaluation, source: str, comparison: Comparison | No
             "csvHeader": corrections.HEADER,
         },
     )
+
+
+def _rule_line(rule: RuleScore) -> tuple[str, str]:
+    figures = {"right": rule.precision, "right by the model alone": rule.model_accuracy}
+    shown = [f"{share:.1%} {name}" for name, share in figures.items() if share is not None]
+    return f"  {rule.name}", ", ".join([f"{rule.hits:,} hits", *shown])
 
 
 def _suspect(suspect: Suspect) -> dict[str, object]:
