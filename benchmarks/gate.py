@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from listing_tagger import Tagger
 from listing_tagger.catalogues.training_set import read_training_set
-from listing_tagger.events import Label
+from listing_tagger.events import Label, path_text
 from listing_tagger.lifecycle.labels import LabelEvent
 from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.retraining import Retraining
@@ -102,11 +102,17 @@ def trial(rows: list[Label], test: list[Label], size: int, seed: int) -> Iterato
             ).run()
             after = decision.candidate_version if decision.outcome == "promoted" else live
             learned = {row.id for row in store.load_rows(after)}
+            # A label in a category that waits is neither learned nor lost.
+            waiting = {category.category for category in decision.waiting_categories}
+            good = [row for row in batch.good if path_text(row.category) not in waiting]
             result = Result(
                 batch,
                 after != live,
                 decision.refused_version is None,
-                *(mean(r.id in learned for r in part) if part else None for part in batch[1:]),
+                *(
+                    mean(r.id in learned for r in part) if part else None
+                    for part in (good, batch.bad)
+                ),
                 *(
                     coverage(v) / before if before else 1
                     for v in (after, decision.refused_version or after)
@@ -137,8 +143,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102])
-    parser.add_argument("--rows", type=int, default=3_000)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[101])
+    parser.add_argument("--rows", type=int, default=2_500)
     parser.add_argument("--tuning", action="store_true")
     options = parser.parse_args()
     by_batch = defaultdict(list)

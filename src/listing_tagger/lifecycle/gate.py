@@ -4,6 +4,7 @@ Both are scored on the same rows, each by predictions that never saw the row's l
 comparison is paired and its noise can be measured.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from msgspec import Struct
 
 from listing_tagger.events import CategoryPath, Label
 from listing_tagger.lifecycle.scored_version import Losses, ScoredVersion
-from listing_tagger.parts import Part
+from listing_tagger.parts import Array, Part
 
 # Each measure, with the smallest loss that counts. On a million rows, even the difference that
 # a random seed makes would be many standard errors.
@@ -25,10 +26,11 @@ MEASURES = {
 # so it has a limit in place of a test. The limit leaves room for held-out rows to be too kind.
 MAX_SHARE_OF_COVERAGE_LOST = 0.05
 MIN_COVERAGE_LOST = 0.005
-STANDARD_ERRORS = {"trusted": 3.0, "learned": 3.0, "new": 2.0}
+STANDARD_ERRORS = 3.0
 MAX_SHARE_WON_BY_NEW_PATHS = 0.05
 MARGIN_OVER_CHANCE = 0.1
 MIN_LABELS_TO_TELL_FROM_CHANCE = 40
+MAX_NOISE_AMONG_MISSES = 1 / 3
 MIN_LABELS_OF_A_CATCH_ALL = 10
 # A real category is at least three times as likely for its own listings as for the others.
 MAX_LIKELIHOOD_ELSEWHERE = 1 / 3
@@ -92,7 +94,10 @@ def judge(
         on_learned = _losses_on_old_rows(candidate, live.rows, withdrawn), live.losses(live.rows)
         comparisons += compare("learned", *on_learned) + _compare_coverage("learned", *on_learned)
     comparisons += catch_all_categories(candidate, live).values()
-    comparisons += _against_chance(candidate, live, new)
+    old_paths = set(live.model.category.taxonomy.paths)
+    in_old_paths = [row for row in new if row.category in old_paths]
+    comparisons += _against_chance(candidate, in_old_paths)
+    comparisons += _far_misses(candidate, in_old_paths, trusted)
 
     on_new = candidate.losses(new)
     new_comparisons = compare("new", on_new, live.losses(new))
@@ -110,7 +115,7 @@ def compare(on: str, candidate: Losses, reference: Losses) -> list[Comparison]:
             # The spread that the mean would have if each difference's sign were chance, which
             # holds for a handful of rows too. For errors, this is McNemar's test.
             standard_error = np.linalg.norm(differences[paired]) / rows
-            tolerance = max(STANDARD_ERRORS[on] * standard_error, smallest)
+            tolerance = max(STANDARD_ERRORS * standard_error, smallest)
             means = reference[measure][paired].mean(), candidate[measure][paired].mean()
             comparisons.append(Comparison(on, measure, rows, *_rounded(*means, tolerance)))
     return comparisons
@@ -167,16 +172,12 @@ def _losses_on_old_rows(
     return losses
 
 
-def _against_chance(
-    candidate: ScoredVersion, live: ScoredVersion, new: Sequence[Label]
-) -> list[Comparison]:
+def _against_chance(candidate: ScoredVersion, rows: Sequence[Label]) -> list[Comparison]:
     """Random labels too few to show on the trusted rows would still use up their tolerance.
 
     A true label, even a correction, is among its listing's candidates far more often than among
     those of any listing. Where there are few paths, that cannot tell them apart.
     """
-    old_paths = set(live.model.category.taxonomy.paths)
-    rows = [row for row in new if row.category in old_paths]
     if len(rows) < MIN_LABELS_TO_TELL_FROM_CHANCE:
         return []
     taxonomy, offered = candidate.model.category.taxonomy, candidate.held_out.category.candidates
@@ -188,6 +189,33 @@ def _against_chance(
     found = (candidate.out_of_sample(rows).category.candidates == truth[:, None]).any(axis=1).mean()
     figures = _rounded(1 - chance - MARGIN_OVER_CHANCE, 1 - found, 0)
     return [Comparison("new", "top_6_error_against_chance", len(rows), *figures)]
+
+
+def _far_misses(
+    candidate: ScoredVersion, new: Sequence[Label], trusted: Sequence[Label]
+) -> list[Comparison]:
+    """Finds random labels among good ones, by how often a missed label is no candidate at all.
+
+    Only misses count, so a batch of corrections, which are all misses, looks like any other.
+    """
+
+    def are_far(rows: list[Label]) -> Array:
+        truth = candidate.model.category.taxonomy.numbers([row.category for row in rows])
+        found = candidate.out_of_sample(rows).category.candidates == truth[:, None]
+        return ~found[~found[:, 0]].any(axis=1)
+
+    # An audit's surprises are the news that it brings.
+    far = are_far([row for row in new if not row.audit])
+    # A category's only row is always missed, and a new label never is such a row.
+    sizes = Counter(row.category for row in candidate.rows)
+    usual = are_far([row for row in trusted if row.category and sizes[row.category] > 1])
+    if len(far) < MIN_LABELS_TO_TELL_FROM_CHANCE or not len(usual):
+        return []
+    share = np.append(far, usual).mean()
+    standard_error = np.sqrt(share * (1 - share) * (1 / len(far) + 1 / len(usual)))
+    tolerance = max(STANDARD_ERRORS * standard_error, MAX_NOISE_AMONG_MISSES * (1 - usual.mean()))
+    figures = _rounded(usual.mean(), far.mean(), tolerance)
+    return [Comparison("new", "far_misses", len(far), *figures)]
 
 
 def _rounded(*figures: float) -> list[float]:
