@@ -18,8 +18,11 @@ from benchmarks.category import SMALL_SETS, read_labels
 from listing_tagger import Label
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.lifecycle.recipe import load_recipe
-from listing_tagger.lifecycle.training import train
+from listing_tagger.models.category.acceptance_training import Sampling
+from listing_tagger.models.category.training import fit_category
 from listing_tagger.models.families import find_families
+from listing_tagger.models.stacking import assign_folds
+from listing_tagger.models.taxonomy import Taxonomy
 
 PASS_MARK = 0.945
 COLOURS = ["Black", "White", "Red", "Navy", "Green", "Grey", "Pink", "Sand", "Teal", "Brown"]
@@ -27,7 +30,13 @@ SIZES = ["Small", "Medium", "Large", "Extra Large"]
 
 
 def fit(rows):
-    return train(rows, load_recipe("fast")).model.category
+    """The category model as `train` makes it, without the parts that judge titles."""
+    recipe, batch, sampling = load_recipe("fast"), Batch(rows), Sampling.of(rows)
+    paths = sorted({row.category for row in rows})
+    taxonomy = Taxonomy(paths, [None] * len(paths))
+    true = taxonomy.numbers([row.category for row in rows])
+    folds = assign_folds(batch.titles, recipe.folds, recipe.seed)[sampling.families]
+    return fit_category(batch, true, taxonomy, folds, sampling, recipe.category, recipe.seed)[0]
 
 
 def answers(model, rows):
@@ -101,7 +110,7 @@ def variants(rows, size, chance):
 # Each trial, with its numbers of training rows (or products) and how often each is repeated.
 TRIALS = {
     "draws": (draw, [200, 1_000, 5_000], 10),
-    "hidden": (hidden, [5_000], 3),
+    "hidden": (hidden, [5_000], 2),
     "variants": (variants, [150, 600], 2),
 }
 

@@ -29,8 +29,8 @@ from listing_tagger.progress import step
 Fit = Callable[[TrainingData, Array], Member]
 """Fits the first layer on some rows."""
 
-# One variant in this many is hidden, and stands for them all.
-VARIANT_STEP = 4
+# One variant in this many is hidden. In calibration it stands for them all.
+_VARIANT_STEP = 4
 _MOST_ROWS = 30_000
 # Listings of hidden categories weigh this much beside all others. With more, fewer of them pass,
 # but more ordinary listings need review.
@@ -66,7 +66,7 @@ def score_variants(data: TrainingData, size: int, fit: Fit) -> list[Scored]:
     labelled = np.flatnonzero(data.member_paths >= 0)
     rows = labelled[np.argsort(data.families[labelled], kind="stable")]
     places = np.arange(len(rows)) - np.searchsorted(data.families[rows], data.families[rows])
-    hidden = rows[places % VARIANT_STEP == 1]
+    hidden = rows[places % _VARIANT_STEP == 1]
     if not len(hidden):
         return []
     with step("Categories: fitting the first layer with some variants hidden"):
@@ -113,16 +113,14 @@ def fit_novelty(
     data: TrainingData, known: Scored, is_variant: Array, unseen: Scored, probabilities: Array
 ) -> Novelty | None:
     """`probabilities` are the held-out ones for the `known` rows, which `data` describes."""
-    known_weights, unseen_weights = data.weights * data.has_examples, data.weights[unseen.rows]
-    known_weight = known_weights.sum()
-    if not known_weight:
+    if not (known_count := np.count_nonzero(data.has_examples)):
         return None
-    unseen_weights *= _UNSEEN_WEIGHT * known_weight / unseen_weights.sum()
+    unseen_weights = np.full(len(unseen.rows), _UNSEEN_WEIGHT * known_count / len(unseen.rows))
     inputs, mean, scale = standardised(np.vstack([known.novelty_inputs(), unseen.novelty_inputs()]))
     is_known = np.arange(len(inputs)) < len(known.rows)
-    penalty = _PENALTY * (1 + _UNSEEN_WEIGHT) * known_weight + _PRIOR_ROWS
+    penalty = _PENALTY * (1 + _UNSEEN_WEIGHT) * known_count + _PRIOR_ROWS
     weights = _logistic_regression(
-        inputs, is_known, np.append(known_weights, unseen_weights), penalty
+        inputs, is_known, np.append(data.has_examples, unseen_weights), penalty
     )
     joint = probabilities.max(axis=1) * expit(inputs[is_known] @ weights[:-1] + weights[-1])
     weights[:-1] /= scale
@@ -137,7 +135,7 @@ def fit_novelty(
     calibration = _logistic_regression(
         np.column_stack([np.log(joint + MARGIN), -np.log(1 - joint + MARGIN)]),
         np.append(right, imagined),
-        np.append(np.where(is_variant[rows], VARIANT_STEP, 1), np.ones_like(imagined)),
+        np.append(np.where(is_variant[rows], _VARIANT_STEP, 1), np.ones_like(imagined)),
         penalty=0,
         lowest=0.1,
     )

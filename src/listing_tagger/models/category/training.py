@@ -22,7 +22,6 @@ from listing_tagger.models.category.model import (
     is_unsure,
 )
 from listing_tagger.models.category.novelty_training import (
-    VARIANT_STEP,
     Scored,
     fit_novelty,
     score_unseen,
@@ -71,7 +70,6 @@ def fit_category(
     is_answer = data.member_paths[scored.rows] >= 0
     data = data.take(scored.rows)
     data.is_given[is_variant], data.has_examples[is_variant] = False, True
-    data.weights[is_variant] *= VARIANT_STEP
 
     stage, probabilities = _cross_fit_stage(member, data, scored, recipe)
     stages = [stage]
