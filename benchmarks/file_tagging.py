@@ -1,17 +1,20 @@
-"""`tag` on a large CSV file: its memory as the file grows, its rate, and a cold start.
+"""`tag` on a large CSV file or feed: its memory as the file grows, its rate, and a cold start.
 
-python -m benchmarks.file_tagging DATA/uhtt.train.jsonl.gz --models MODELS
+python -m benchmarks.file_tagging DATA/uhtt.train.jsonl.gz --models MODELS [--feed]
 """
 
 import argparse
 import itertools
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
+from xml.sax.saxutils import escape
 
 import psutil
 
@@ -28,11 +31,23 @@ class Cost(NamedTuple):
     """Resident memory summed over all processes, so shared pages count more than once."""
 
 
-def write_csv(source: Path, rows: int, path: Path) -> int:
+def write_input(source: Path, rows: int, path: Path) -> int:
     listings = list(itertools.islice(read_listings(source), rows))
     cells = ([getattr(listing, column) for column in COLUMNS] for listing in listings)
-    path.write_text(csv_text([COLUMNS, *cells]), "utf-8", newline="")
+    text = rss(cells) if path.suffix == ".xml" else csv_text([COLUMNS, *cells])
+    path.write_text(text, "utf-8", newline="")
     return len(listings)
+
+
+def rss(rows: Iterable[list]) -> str:
+    def item(cells: list) -> str:
+        # XML has no place for control characters.
+        texts = (escape(re.sub(r"[\0-\x1f]", " ", str(cell or ""))) for cell in cells)
+        pairs = zip(COLUMNS, texts, strict=True)
+        return f"<item>{''.join(f'<g:{name}>{text}</g:{name}>' for name, text in pairs)}</item>\n"
+
+    items = "".join(map(item, rows))
+    return f'<rss xmlns:g="http://base.google.com/ns/1.0"><channel>{items}</channel></rss>'
 
 
 def measure(*arguments: object) -> Cost:
@@ -61,6 +76,7 @@ def main() -> None:
     parser.add_argument("--models", required=True)
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--output-format", default="jsonl")
+    parser.add_argument("--feed", action="store_true", help="RSS in place of CSV")
     options = parser.parse_args()
 
     starts = [measure("tag", "--title", "Kettle", "--models", options.models) for _ in range(5)]
@@ -71,9 +87,9 @@ def main() -> None:
     print("|---|---|---|---|---|")
     first = None
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "listings.csv"
+        path = Path(folder) / ("listings.xml" if options.feed else "listings.csv")
         for wanted in options.rows:
-            rows = write_csv(options.file, wanted, path)
+            rows = write_input(options.file, wanted, path)
             cost = measure(
                 "tag", path, "--models", options.models, "--output-format", options.output_format
             )

@@ -8,7 +8,7 @@ import pytest
 from listing_tagger import UserError
 from listing_tagger.catalogues.frames import tag_frame
 from listing_tagger.catalogues.options import FileOptions
-from listing_tagger.catalogues.reader import read_labels
+from listing_tagger.catalogues.reader import read_labels, read_listings
 from tests.catalogues.forms import LABELS, parquet, records
 
 KINDS = {
@@ -28,6 +28,11 @@ def make(request):
 
 def test_a_table_in_memory_gives_the_labels_of_a_file(make):
     assert list(read_labels(make(records(category=list, grade=bool)))) == LABELS
+
+
+def test_a_price_of_zero_is_a_price(make):
+    frame = make([{"id": "1", "title": "Sample", "price": 0.0}])
+    assert [listing.price for listing in read_listings(frame)] == [0]
 
 
 def test_columns_are_named_as_in_python(make):

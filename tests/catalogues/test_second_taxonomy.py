@@ -3,18 +3,22 @@
 import csv
 import io
 import json
+import shutil
 
 import msgspec
 import pyarrow as pa
 import pytest
 
 import listing_tagger
-from listing_tagger import Listing, UserError
+from listing_tagger import Label, Listing, UserError
 from listing_tagger.catalogues.rule_files import read_label_rules
-from listing_tagger.lifecycle.recipe import load_recipe
 from listing_tagger.lifecycle.store import ModelStore
-from listing_tagger.lifecycle.training import train
+from listing_tagger.streams.broker import free_ports
+from listing_tagger.streams.monitoring.settings import MetricsSettings
+from listing_tagger.streams.worker.service import Service
 from tests.catalogues.forms import delimited
+from tests.retraining.support import Topic
+from tests.support import streams
 
 OWN = """1 - Sport > Hosen
 2 - Sport > Hosen
@@ -98,11 +102,23 @@ def test_evaluate_reads_the_columns_that_train_was_given(shop, save):
         assert listing_tagger.evaluate(labels, shop / "models").category.top_1 == 1
 
 
-def test_a_version_trained_from_the_stored_rules_keeps_it(shop, mapped_tagger):
-    store, version = ModelStore(shop / "models"), mapped_tagger.version
-    again = train(store.load_rows(version), load_recipe("fast"), store.load_label_rules(version))
-    assert again.model.category.taxonomy == mapped_tagger.model.category.taxonomy
-    assert again.label_rules.reading == {"column": ["title=naam", "category=groep"]}
+def test_a_retrained_version_keeps_it_and_the_columns(shop, tmp_path):
+    store = ModelStore(shutil.copytree(shop / "models", tmp_path / "models"))
+    labels = [Label(f"new{n}", f"{title} lila", category=n) for title, n in PRODUCTS.items()]
+    version = Topic(store).retrain(labels).candidate_version
+    retrained = listing_tagger.Tagger.load(store.location, version)
+    check([json.loads(event) for event in retrained.tag_as_json(LISTINGS).category])
+    assert store.load_label_rules(version).reading == {"column": ["title=naam", "category=groep"]}
+
+
+def test_a_worker_publishes_it(shop, broker):
+    kafka = streams.fresh_settings(broker)
+    streams.produce(kafka, [streams.listing(listing.id, listing.title) for listing in LISTINGS])
+    with streams.in_background(
+        Service(kafka, shop / "models", metrics=MetricsSettings(metrics_port=free_ports(1)[0])).run
+    ):
+        records = streams.await_records(kafka, kafka.category_topic, len(LISTINGS))
+    check(sorted(streams.events(records), key=lambda event: event["id"]))
 
 
 def test_without_it_events_and_tables_are_as_they_were(tagger):

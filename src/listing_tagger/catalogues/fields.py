@@ -61,8 +61,9 @@ class Fields:
         if kind is Label and "category" in self.sources:
             self._judge_categories(first_rows, options, bool(table.platform))
         is_plain = not (self.platform.variants or self._row_kinds or self.platform.example_id)
-        self.has_shortcut = kind is Listing and table.delimiter is not None and is_plain
-        """Whether any row with an id and a title is a listing, and all its cells are text."""
+        texts = {*self.listing_columns} - {None, self._column["price"]}
+        self.has_shortcut = kind is Listing and is_plain and texts <= {*table.text_columns}
+        """Whether any row with an id and a title is a listing, and its fields are text."""
         self._parents = self._find_parents(first_rows) if kind is Label else {}
 
     def require_labels(self) -> None:

@@ -56,8 +56,9 @@ def tag_columns(tagger: Tagger, rows: list[Row]) -> list[pa.Array]:
     listings = [row.listing for row in rows if row.listing]
     categories, qualities = tagger.table_events(listings) if listings else ([], [])
     sources: dict[str, list[Any]] = {"row": rows, "category": categories, "quality": qualities}
-    numbers = iter(range(len(listings)))
-    places = pa.array([next(numbers) if row.listing else None for row in rows], pa.int32())
+    numbers, places = iter(range(len(listings))), None
+    if len(listings) < len(rows):
+        places = pa.array([next(numbers) if row.listing else None for row in rows], pa.int32())
     columns = []
     for name in tag_schema(tagger).names:
         kind, source, field = TAG_COLUMNS[name]
@@ -140,6 +141,8 @@ class ParquetWriter(TableWriter):
 
 def _guarded(texts: pa.Array) -> pa.Array:
     """Empty cells become nulls, which are written without quotes."""
+    if texts.null_count == len(texts):
+        return texts
     suspects = pc.match_substring_regex(texts, _MAY_NEED_GUARD).fill_null(False)
     if suspects.true_count:
         safe = pa.array(map(guarded, texts.filter(suspects).to_pylist()), pa.string())

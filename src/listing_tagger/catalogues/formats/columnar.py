@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -14,9 +13,11 @@ from listing_tagger.catalogues.columns import Columns
 from listing_tagger.catalogues.formats.table import Cells, Table, frame_library, unique_names
 from listing_tagger.catalogues.options import FileOptions
 from listing_tagger.errors import UserError
+from listing_tagger.serving.decoding.cells import plain
 
 _BATCH_ROWS = 2_048
 _BUFFER_BYTES = 1 << 20
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.null())
 
 
 def read_parquet(stream: io.BufferedIOBase, name: str) -> Table:
@@ -67,8 +68,11 @@ def read_frame(frame: Any, options: FileOptions) -> Table:
         columns = list(zip(frame.column_names, frame.columns, strict=True))
     names = unique_names([str(name) for name, _ in columns])
     needed = Columns(options.column).relevant(names)
-    used = {name: c for name, (_, c) in zip(names, columns, strict=True) if name in needed}
-    return Table(enumerate(_frame_rows(used, len(frame)), 1), names, "row")
+    used = {
+        name: _converted(c) for name, (_, c) in zip(names, columns, strict=True) if name in needed
+    }
+    texts = [name for name, column in used.items() if getattr(column, "type", None) in _TEXT_TYPES]
+    return Table(enumerate(_frame_rows(used, len(frame)), 1), names, "row", text_columns=texts)
 
 
 def _parquet_rows(stream: io.BufferedIOBase, name: str) -> Iterator[Cells]:
@@ -81,19 +85,22 @@ def _parquet_rows(stream: io.BufferedIOBase, name: str) -> Iterator[Cells]:
 
 def _frame_rows(columns: dict[str, Any], length: int) -> Iterator[Cells]:
     for start in range(0, length, _BATCH_ROWS):
-        values = [_values(column[start : start + _BATCH_ROWS]) for column in columns.values()]
+        parts = (column[start : start + _BATCH_ROWS] for column in columns.values())
+        values = [part if isinstance(part, list) else part.to_pylist() for part in parts]
         for row in zip(*values, strict=True):
             yield dict(zip(columns, row, strict=True))
 
 
-def _values(column: Any) -> list[Any]:
-    """As plain Python values, with None for each of pandas' missing ones."""
-    if isinstance(column, pa.Array | pa.ChunkedArray):
-        return column.to_pylist()
+def _converted(column: Any) -> Any:
+    """As an Arrow array or, for a column of mixed Python objects, as a list."""
+    if frame_library(column) == "pyarrow":
+        return column
     if frame_library(column) == "polars":
-        return column.to_list()
-    values = np.where(column.isna(), None, column.astype(object))
-    return [v.tolist() if isinstance(v, np.ndarray | np.generic) else v for v in values]
+        return column.to_list() if column.dtype.is_object() else column.to_arrow()
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+        return list(map(plain, column))
 
 
 @contextmanager

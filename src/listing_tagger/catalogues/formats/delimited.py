@@ -42,11 +42,13 @@ def read(text: TextFile, options: FileOptions) -> Table:
     }
     delimiter = max(headers, key=lambda delimiter: _likelihood(headers[delimiter]))
     rows = _split(itertools.chain(first_lines, lines), delimiter)
+    names = unique_names(headers[delimiter].names)
     return Table(
         below(rows, headers[delimiter], text.name),
-        unique_names(headers[delimiter].names),
+        names,
         delimiter=delimiter,
         from_spreadsheet=text.has_byte_order_mark,
+        text_columns=names,
         grid=rows,
     )
 
@@ -57,12 +59,23 @@ def _likelihood(header: Header) -> tuple[int, ...]:
 
 
 def _decoded_lines(text: TextFile) -> Iterator[str]:
-    for number, line in enumerate(text.lines(), 1):
-        if not (line.isascii() or is_decoded(line)):
-            raise UserError(f"{text.name}, at line {number}, {text.encoding_advice}")
-        if len(line) > MAX_LINE_LENGTH:
-            raise UserError(f"{text.name}: line {number} {TOO_LONG}. Shorten it or remove it.")
-        yield line + "\n"
+    """Each with its line end. They are checked a block at a time, which is quicker."""
+
+    def blocks() -> Iterator[list[str]]:
+        done = 0
+        for lines in text.line_blocks():
+            if max(map(len, lines), default=0) > MAX_LINE_LENGTH:
+                raise UserError(
+                    f"{text.name}: line {done + 1} {TOO_LONG}. Shorten it or remove it."
+                )
+            for line in itertools.filterfalse(str.isascii, lines):
+                if not is_decoded(line):
+                    number = done + lines.index(line) + 1
+                    raise UserError(f"{text.name}, at line {number}, {text.encoding_advice}")
+            done += len(lines)
+            yield [line + "\n" for line in lines]
+
+    return itertools.chain.from_iterable(blocks())
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str] | Unreadable]]:
@@ -72,7 +85,7 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str
     taken: list[str] = []
 
     def feed() -> Iterator[str]:
-        while line := again.popleft() if again else next(unread, ""):
+        for line in itertools.chain((again.popleft() for _ in range(len(again))), unread):
             taken.append(line)
             yield line
 

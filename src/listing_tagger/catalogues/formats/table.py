@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -35,6 +35,8 @@ class Table:
     arrow_schema: Any = None
     """The types of a Parquet file's columns."""
     from_spreadsheet: bool = False
+    text_columns: Collection[str] = ()
+    """Those that are sure to hold nothing but decoded text, or None."""
     platform: str | None = None
     """Where the format alone says whose columns these are."""
     grid: "GridRows | None" = None
@@ -118,4 +120,4 @@ def below(rows: GridRows, header: Header, file: str) -> Iterator[tuple[int, Cell
             reason = f"it has {len(cells)} cells, and the table has {len(names)} columns"
             yield number, Unreadable(f"{reason}; put quotes around a cell that holds the delimiter")
         elif cells != header.names or not header.number:  # Joined files repeat their header.
-            yield number, dict(zip(names, cells, strict=False))
+            yield number, dict(zip(names, cells))  # noqa: B905 (a keyword is slow)

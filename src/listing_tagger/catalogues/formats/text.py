@@ -41,13 +41,17 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         """Without their line ends. Of a line past MAX_LINE_LENGTH, only so much is kept."""
+        return itertools.chain.from_iterable(self.line_blocks())
+
+    def line_blocks(self) -> Iterator[list[str]]:
+        """Only a block's first line can be longer than the block."""
         unfinished = ""
         for block in self.blocks():
             if len(unfinished) <= MAX_LINE_LENGTH or "\n" in block:
                 *lines, unfinished = (unfinished + block).split("\n")
-                yield from lines
+                yield lines
         if unfinished:
-            yield unfinished
+            yield [unfinished]
 
     def _read(self, size: int) -> str:
         try:

@@ -107,7 +107,7 @@ class FieldReader(Generic[Event]):
         return event
 
     def listing_of_texts(self, texts: Iterable[Any]) -> Listing | None:
-        """A shortcut past `make`, for values that are all decoded text or None, as a CSV row's are.
+        """A shortcut past `make`, for values that, but for the price, are decoded text or None.
 
         It gives None wherever anything is out of the ordinary.
         """
@@ -115,7 +115,7 @@ class FieldReader(Generic[Event]):
         if not (id and title) or title.isspace():
             return None
         try:
-            amount, code = self.prices.read(price) if price else (None, None)
+            amount, code = (None, None) if price == "" else self.prices.read(price)
             return Listing(
                 id if id.isalnum() else cells.listing_id(id) or "",
                 title,
