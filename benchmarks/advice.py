@@ -4,15 +4,17 @@
     python -m benchmarks.advice DATA_DIR --sample 300 > suggestions.txt
 
 The second form draws suggestions from five catalogues for someone to read, since no program can
-tell whether a title's meaning changed. Every model also learns the grades of `lazada-quality`.
+tell whether a title's meaning changed.
 """
 
 import argparse
+import gzip
 import random
 import time
 from itertools import islice
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 from scipy.stats import binomtest
@@ -21,6 +23,7 @@ from benchmarks.quality import read_labels
 from listing_tagger import parts
 from listing_tagger.advice.advisor import advise
 from listing_tagger.advice.rules import TitleRules
+from listing_tagger.advice.training import learn_usage
 from listing_tagger.events import Label
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.lifecycle.recipe import load_recipe
@@ -30,22 +33,18 @@ from listing_tagger.models.predictions import Predictions
 
 CATALOGUES = ("uhtt", "bigbasket", "flipkart", "mwpd", "lazada")
 WORDINESS = {"wordy", "repeated_word", "synonym_stuffing", "promotional_phrase"}
-MOST_ROWS = 10_000
+MOST_ROWS = 50_000
 RULES = TitleRules()
 
 
-def fitted(data: Path, name: str, graded: list[Label], cache: Path | None) -> tuple:
+def fitted(data: Path, graded: list[Label], cache: Path | None) -> tuple[Model, Predictions]:
     """The model, and what members that never saw them predict for the graded titles."""
-    if cache and (cache / f"{name}.json").exists():
-        return parts.load(tuple[Model, Predictions], cache / name)
-    rows = read_labels(data / f"{name}.train.jsonl.gz")
-    rows = random.Random(0).sample(rows, min(len(rows), MOST_ROWS))
-    if name != "lazada":
-        graded = [replace(row, category=None) for row in graded]
-    trained = train(graded + rows, load_recipe("fast"))
+    if cache and (cache / "lazada.json").exists():
+        return parts.load(tuple[Model, Predictions], cache / "lazada")
+    trained = train(graded + read_labels(data / "lazada.train.jsonl.gz"), load_recipe("fast"))
     result = trained.model, trained.held_out[np.arange(len(graded))]
     if cache:
-        parts.save(result, cache / name)
+        parts.save(result, cache / "lazada")
     return result
 
 
@@ -91,36 +90,46 @@ def print_cost(model: Model, rows: list[Label]) -> None:
     print(f"µs of CPU a listing: {advice:.1f} for advice, {both:.1f} for category and scores")
 
 
-def print_sample(options: argparse.Namespace, graded: list[Label]) -> None:
+def print_sample(options: argparse.Namespace, lazada: Model) -> None:
     """An equal share from each catalogue. What one cannot fill passes to the next."""
     wanted, drawn = options.sample, random.Random(options.seed)
-    for done, name in enumerate(CATALOGUES):
-        model, _ = fitted(options.data, name, graded, options.cache)
-        rows = read_labels(options.data / f"{name}.{options.part}.jsonl.gz")
-        drawn.shuffle(rows)
-        suggestions = advise(rows, model.predict(Batch(rows)), model, RULES).suggestions
+    skipped = (
+        set(options.skip.read_text("utf-8").replace("\n", "\t").split("\t"))
+        if options.skip
+        else set()
+    )
+    for done, name in enumerate([*CATALOGUES, "lazada-quality"]):
+        # The dev parts give too few suggestions to draw from.
+        with gzip.open(options.data / f"{name}.train.jsonl.gz") as lines:
+            rows = [msgspec.json.decode(line, type=Label) for line in islice(lines, MOST_ROWS)]
+        # Only `lazada` has grades, so its scores serve all. Each set teaches its own usage.
+        predicted = lazada.predict(Batch(rows))
+        model = replace(lazada, usage=learn_usage(rows, predicted, lazada, {}))
+        suggestions = advise(rows, predicted, model, RULES).suggestions
         pairs = {row.title: title for row, title in zip(rows, suggestions, strict=True) if title}
-        for before, after in islice(pairs.items(), wanted // (len(CATALOGUES) - done)):
-            print(f"{name}\t{before}\t{after}")
+        unread = sorted(pairs.keys() - skipped)
+        share = wanted // max(len(CATALOGUES) - done, 1)
+        for title in drawn.sample(unread, min(len(unread), share)):
+            print(f"{name}\t{title}\t{pairs[title]}")
             wanted -= 1
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--part", default="dev")
     parser.add_argument("--sample", type=int, help="print this many suggestions instead")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--cache", type=Path, help="a folder that keeps the trained models")
+    parser.add_argument("--skip", type=Path, help="an earlier sample, whose titles are left out")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the trained model")
     options = parser.parse_args()
     if options.cache:
         options.cache.mkdir(parents=True, exist_ok=True)
     graded = read_labels(options.data / "lazada-quality.train.jsonl.gz")
+    model, held_out = fitted(options.data, graded, options.cache)
     if options.sample:
-        print_sample(options, graded)
+        print_sample(options, model)
         return
-    model, held_out = fitted(options.data, "lazada", graded, options.cache)
-    rows = read_labels(options.data / f"lazada.{options.part}.jsonl.gz")
+    rows = read_labels(options.data / "lazada.dev.jsonl.gz")
     print_reach(model, rows)
     print_agreement(model, graded, held_out)
     print_cost(model, rows)

@@ -52,10 +52,18 @@ def test_every_low_score_comes_with_words_of_its_title(tagger, sample_labels):
         for row, listing in enumerate(rows):
             named = {issue.code: issue.words for issue in issues[row]}
             assert ("wordy" in named) == (predicted.conciseness[row] < RULES.min_conciseness)
-            assert ("unclear" in named) == (predicted.clarity[row] < RULES.min_clarity)
+            assert "unclear" in named or predicted.clarity[row] >= 0.5
             for words in (named[code] for code in ("wordy", "unclear") if code in named):
                 assert words
                 assert all(word in listing.title for word in words)
+
+
+def test_a_title_that_may_pass_as_clear_gets_no_issue_without_a_word_to_blame(tagger):
+    rows = [Listing("1", "水杯"), Listing("2", "Lamp Chair")]
+    predicted = tagger.model.predict(Batch(rows))
+    predicted.conciseness[:] = predicted.clarity[:] = 0.6
+    issues = advise(rows, predicted, replace(tagger.model, usage=Usage()), RULES).issues
+    assert [[issue.words for issue in found] for found in issues] == [[], [("Lamp", "Chair")]]
 
 
 def test_the_evidence_names_repeats_synonyms_and_filler(tagger):

@@ -95,6 +95,7 @@ def test_each_fault_is_named_with_its_words(title, code, words, suggestion):
         "Bearing 6204-2RS 123-456-7890",
         "ASP.NET Handbook <Second Edition>",
         "R&B; Soul Poster",
+        "Cables.com USB Hub",
         "Estufa protable de gas natural",
         "Ampolla tèrmica protable gran",
     ],
@@ -123,6 +124,11 @@ def test_a_sound_title_is_left_alone(title):
         "Cable 0.5 mm? Red",
         "Hoodie \ufffd Red",
         "Free Shipping!!!",
+        "★ Two Pack ★ Wool Socks",
+        "Drill 20 V + !!",
+        "Strap &amp;lt20 cm",
+        "Stand for Tablet Tablet Pro",
+        "Desk Lamp- FREE SHIPPING - Steel",
         "Lignin Free Shipping Paper Roll",
         "Free Shipping Labels 500 Roll",
         "Clearance Sale Vinyl Banner",
@@ -154,6 +160,7 @@ def test_a_listings_own_brand_is_never_a_fault():
     assert advice(title, brand="Hot Sale Protable!") == ([], None)
     assert advice("Best Price Mattress, Twin", brand="Best Price Mattress Inc.") == ([], None)
     assert advice("Hot Sale™ Oak Table", brand="Hot Sale™") == ([], None)
+    assert advice("USB Hub by Cables.com", brand="Cables.com") == ([], None)
 
 
 FACTS = ["Johnson & Johnson", "2 x 2 m", "Bora Bora", "XR-200b", "1.5L", "Best Mouse Co", "HP"]
@@ -238,12 +245,17 @@ def test_a_rules_file_changes_limits_and_extends_the_word_lists(tmp_path):
 @pytest.mark.parametrize(
     ("title", "suggestion"),
     [
-        ("Men Quartz Watch Man Wristwatch Men's Watches Clock", "Men Quartz Wristwatch"),
+        ("Men Quartz Watch Man Wristwatch Men's Watches Clock", "Men Quartz Watch"),
         ("Fashion Women Ladies Canvas Backpack Rucksack", "Women Canvas Backpack"),
         ("Women Leather Boots Casual Winter Boots", "Women Leather Casual Winter Boots"),
         ("Navy Blue Cotton Solid Shirt Collar Blouse", None),
         ("Acme Fashion Women Printed Cotton Dress", None),
         ("Leather Men Watch Leather Women Watch Box", None),
+        ("Tassel Drop Vintage Choker Alloy Necklace", None),
+        ("Reef Fish, Small (Red Sea), Big (Red Sea)", None),
+        ("Keten Masa Örtüsü Krem - Masa Örtüsü", "Keten Masa Örtüsü Krem"),
+        ("Vestido Mujer Largo Azul Vestido Fiesta", None),
+        ("Women Long Dress Long Sleeve Party Gown", None),
         ("Long Sleeve Long Cotton Striped Dress", None),
         ("Large Red Mug Blue Mug Green Mug Black Mug", None),
     ],

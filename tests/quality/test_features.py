@@ -97,3 +97,9 @@ def test_prices_are_converted_and_missing_ones_count_as_usual(price, currency, d
     prices = Prices.fit(Batch(graded), {"zzz": 2})
     [[logarithm]] = prices.logarithms(Batch([Listing("1", "", price=price, currency=currency)]))
     assert math.exp(logarithm) == pytest.approx(dollars)
+
+
+def test_a_phrase_is_not_found_in_other_words_with_the_same_mixed_hash():
+    glossary = Glossary.of([(1, ["bora bora", "hot sale", "sale sign"])])
+    marks = glossary.mark(tokenize(["hot sale", "sale hot", "hot hot"]))
+    assert marks.lengths.tolist() == [2, 0, 0, 0, 0, 0]

@@ -52,7 +52,7 @@ def check_titles(
         review = _review(chunk, _built_in_lexicon(), Usage(), rules or _default_rules())
         never = np.zeros(len(chunk), np.bool_)
         suggestions = _settled(review.drafts(never)[0], review, never)
-        for row, issues in enumerate(review.issues(never, never)):
+        for row, issues in enumerate(review.issues(never, np.ones(len(chunk)))):
             events.append(QualityEvent(chunk[row].id, None, None, issues, suggestions.get(row), ""))
     return events
 
@@ -62,10 +62,9 @@ def advise(
 ) -> Advice:
     """`predicted` is what the model gave these listings."""
     is_wordy = (predicted.conciseness < rules.min_conciseness) & ("wordy" not in rules.ignore)
-    is_unclear = (predicted.clarity < rules.min_clarity) & ("unclear" not in rules.ignore)
     review = _review(listings, model.quality.lexicon, model.usage, rules)
     drafts, outcomes = review.drafts(is_wordy)
-    issues, count = review.issues(is_wordy, is_unclear), len(listings)
+    issues, count = review.issues(is_wordy, predicted.clarity), len(listings)
     advice = Advice(issues, [None] * count, [None] * count, [None] * count)
 
     if model.usage.expected is not None and "missing_attribute" not in rules.ignore:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from listing_tagger.featurizers.text import tokenize
 from listing_tagger.featurizers.title.glossary import (
@@ -89,7 +90,7 @@ def join_lists(additions: WordLists, filler: list[str]) -> Lists:
     more += [(SLOGAN_BEARER, _with_plurals(listed("slogan_bearers"))), (FILLER, filler)]
     more += [(NOUN, names) for names in products]
     known = Glossary.of([*list_lines(additions), *more])
-    glossary = Glossary(known.phrases, known.kinds, np.arange(len(known.kinds), dtype=np.int32))
+    glossary = replace(known, senses=np.arange(len(known.kinds), dtype=np.int32))
 
     number = {name: line for line, names in enumerate(products) for name in names}
     tokens = tokenize(list(number))

@@ -16,6 +16,7 @@ _EMPTY_BRACKETS = {*map(str.__add__, _OPENING, _CLOSING), "**"}
 # A dash or a dot that touches a word may be part of it: "-18°C", ".5 mm", "Rh-".
 _LEADING_SEPARATORS = re.compile(r"(?:[,;|!，、]|[-–—.](?!\S)|\s)*")
 _TRAILING_SEPARATOR = re.compile(r"(?:[,;|，、]|(?<!\S)[-–—])$")
+_LOOSE_END = re.compile(r"(?:\S[-–—]|[*+&/:])$")
 
 
 @compiled
@@ -34,10 +35,12 @@ def mended(draft: str) -> str | None:
         left, right = piece.rstrip(ORNAMENTS + " "), result.lstrip(ORNAMENTS + "! ")
         while left[-1:] + right[:1] in _EMPTY_BRACKETS:
             left, right = left[:-1].rstrip(), right[1:].lstrip()
-        if left.endswith("*") or right.startswith("*"):
+        if _LOOSE_END.search(left) or right.startswith("*"):
             return None
         result = _joined(left, right)
-    return " ".join(result.split()) if any(map(str.isalnum, result)) else None
+    # An ornament that is left may have been one of a pair.
+    is_clean = any(map(str.isalnum, result)) and set(ORNAMENTS).isdisjoint(result)
+    return " ".join(result.split()) if is_clean else None
 
 
 def _joined(left: str, right: str) -> str:

@@ -13,7 +13,7 @@ from listing_tagger.advice.mending import ERASED, SEAM, mended
 from listing_tagger.advice.reading import read
 from listing_tagger.advice.rules import LOST_CHARACTER, TitleRules
 from listing_tagger.events import Issue
-from listing_tagger.featurizers.text import character_tables, tokenize
+from listing_tagger.featurizers.text import character_tables, tokenize, unescape
 from listing_tagger.featurizers.title.usage import ATTRIBUTES, Usage
 from listing_tagger.featurizers.title.words import Lexicon
 from listing_tagger.parts import Array
@@ -64,18 +64,24 @@ class Review:
         brands = [self._brands[row] for row in titles]
         return Review(list(titles.values()), brands, self._lexicon, self._usage, self._rules)
 
-    def issues(self, is_wordy: Array, is_unclear: Array) -> list[list[Issue]]:
+    def issues(self, is_wordy: Array, clarity: Array) -> list[list[Issue]]:
         """The faults of each title's wording, with the evidence for its low scores."""
         rules, found, (text, words, rows) = self._rules, self._found, self._reading
+        is_unclear = clarity < rules.min_clarity
         repetition.find_evidence(found, self._reading, is_wordy, is_unclear, rules.lists.implies)
         if rules.banned_words:
             wording.find_banned(found, words, rows, rules.banned.mark(tokenize(text)).lengths)
 
+        # Graders pass most titles as clear. With no word to blame, one that may pass is let be.
+        noted = self._noted()
+        is_vague = (noted[:, 1] == findings.UNCLEAR) & (noted[:, 2] == findings.DETAILS)
+        noted = noted[~(is_vague & (clarity[noted[:, 0]] >= 0.5))]
+
         issues: list[list[Issue]] = [[] for _ in self._titles]
-        for row, fault, subject, named in findings.grouped(self._noted(), "".join(self._titles)):
+        for row, fault, subject, named in findings.grouped(noted, "".join(self._titles)):
             if fault != findings.CAPITALS or (named := typography.shouted(named, self._spell)):
                 issues[row].append(findings.describe(fault, subject, named, self._lexicon))
-        contacts = strays.contacts_in(self._titles, text)
+        contacts = strays.contacts_in(self._titles, self._brands, text)
         for code, opening, by_row in (
             ("markup", "Leftover markup: ", self._markup),
             ("contact_details", "Leave out contact details: ", contacts),
@@ -139,6 +145,8 @@ class Review:
             "markup" in self._rules.ignore or self._titles[row] == " ".join(title.split())
         )
         result = None if is_unread or keeps_markup else mended(draft)
+        if result and row in self._markup and unescape(result) != result:
+            return None
         return result if result and len(result) >= self._rules.min_length else None
 
     def _spell(self, capitals: str) -> str | None:

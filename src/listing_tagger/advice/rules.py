@@ -53,7 +53,7 @@ class TitleRules(msgspec.Struct, forbid_unknown_fields=True, dict=True):
     max_repeats: Count = 2
     max_synonyms: Count = 2
     max_capitals: Share = 0.7
-    min_conciseness: Share = 0.5
+    min_conciseness: Share = 0.45
     min_clarity: Share = 0.7
     banned_symbols: str = "!?^¬¦" + LOST_CHARACTER
     ban_emoji: bool = True

@@ -54,7 +54,7 @@ LESS_FILLER, REWORDED, STILL_STUFFED = 1, 2, 3
 _MOST_REPEATS_LEFT = 1
 _NEVER_CUT = BRAND | OWN_BRAND | COMPOUND
 _FEWEST_LEFT = 2
-_FARTHEST_MODIFIER = 3
+_FARTHEST_MODIFIER = _LONGEST_BRAND = 3
 
 
 class Knowledge(NamedTuple):
@@ -78,17 +78,26 @@ def shorten(draft: Array, table: Array, rows: Array, allowed: Array, known: Know
             count, at = len(phrases), len(phrases) - 2
             while at > 0:
                 length = _spare_phrases(phrases, at, cuts, known)
-                if length and len(phrases) - 2 - length >= _FEWEST_LEFT:
+                if length and _can_close_up(phrases, at - length, at + 1):
                     if not phrases[at].kinds & PROMOTION:
                         is_filler = phrases[at].kinds & (FILLER | WEAK_FILLER)
                         outcome = max(outcome, LESS_FILLER if is_filler else REWORDED)
                     phrases = _cut(draft, phrases, at + 1 - length, at)
-                    at -= length
+                    # What followed the cut has a new neighbour, so it is looked at again.
+                    at = min(at + 1 - length, len(phrases) - 2)
                 else:
                     at -= 1
         is_stuffed = outcome > 0 and _repeats(phrases) > _MOST_REPEATS_LEFT
         outcomes[title] = STILL_STUFFED if is_stuffed else outcome
     return outcomes
+
+
+@compiled
+def _can_close_up(phrases: Array, before: int, after: int) -> bool:
+    """A cut must leave a title, and no stutter that stays: "Long Dress Long Sleeve"."""
+    stutters = phrases[before].written == phrases[after].stem and before > 0
+    stays = stutters and not phrases[after].kinds & (NOUN | PEOPLE | FILLER)
+    return not stays and len(phrases) - 1 - (after - before) >= _FEWEST_LEFT
 
 
 @compiled
@@ -150,7 +159,7 @@ def _spare_phrases(phrases: Array, at: int, allowed: int, known: Knowledge) -> i
     if phrase.kinds & PROMOTION:
         return allowed & PROMOTIONS > 0 and _is_spare_promotion(phrases, at)
     is_wordy = allowed & ALL_WORDINESS > 0
-    if is_wordy and phrase.repeats and phrase.right > SPACED:
+    if is_wordy and phrase.repeats and at == len(phrases) - 2:
         length = _repeated_part(phrases, at)
         if length:
             return length
@@ -200,7 +209,8 @@ def _is_filler(phrases: Array, at: int) -> bool:
         return opens and phrase.right == SPACED and after.kinds & (FILLER | PEOPLE) > 0
     # After an unknown word it may be part of a brand, as in "Gopal Fashion".
     is_promotion = phrase.kinds & PROMOTION > 0
-    follows_freely = phrase.left > SPACED or is_year or _is_plain(before)
+    is_past_brand = at > _LONGEST_BRAND + 1 or before.kinds != 0
+    follows_freely = phrase.left > SPACED or is_year or (_is_plain(before) and is_past_brand)
     follows_freely |= is_promotion and at == 2 and before.kinds & ~BRAND == 0 == before.digits
     if phrase.right > SPACED:
         return follows_freely and (is_promotion or before.kinds & NOUN > 0)
@@ -240,7 +250,7 @@ def _spare_people(phrases: Array, at: int) -> int:
     follows_freely = phrase.left > SPACED or before.kinds & (ATTRIBUTE | NOUN | FILLER) > 0
     leads_freely = _is_plain(after) or before.kinds & GENDER > 0
     if is_sure:
-        return follows_freely or _is_plain(before)
+        return follows_freely or (_is_plain(before) and after.kinds != 0)
     return (follows_freely and leads_freely) or (is_beside and after.kinds & PEOPLE > 0 and at > 2)
 
 
@@ -269,6 +279,10 @@ def _is_spare_modifier(phrases: Array, at: int, known: Knowledge) -> bool:
 @compiled
 def _spare_product(phrases: Array, at: int, is_wordy: bool, known: Knowledge) -> int:
     """A product's name can go if another in the same clause says as much."""
+    # What a product is for is often a list of models: "for MacBook MacBook Pro".
+    for other in range(1, at if phrases[at].product < 0 else 0):
+        if phrases[other].kinds & LINK:
+            return 0
     for step in (-1, 1):
         other = at + step
         while 0 < other < len(phrases) - 1 and not _parts_clauses(
@@ -305,8 +319,9 @@ def _spare_beside(phrases: Array, at: int, kept: int, known: Knowledge) -> int:
         if is_pair and not before.kinds & _NEVER_CUT and phrases[at - 2].kinds & (NOUN | GENDER):
             return 2
         # Otherwise the word before must still make sense with no noun after it.
-        is_between = kept == at - 2 and before.kinds & (MATERIAL | COLOUR | ACRONYM) > 0
-        return (is_between or before.kinds & PEOPLE > 0) and _is_same_variant(phrases, kept, at)
+        is_between = kept == at - 2 and before.kinds & (COLOUR | ACRONYM) > 0
+        is_between |= before.kinds & PEOPLE > 0 and phrase.right == SPACED
+        return is_between and _is_same_variant(phrases, kept, at)
     # Its modifiers pass to the later name: "Shoulder Bag Tote Bag".
     distance = 0
     for other in range(at + 1, kept):
@@ -324,7 +339,7 @@ def _spare_beside(phrases: Array, at: int, kept: int, known: Knowledge) -> int:
 
 @compiled
 def _repeated_part(phrases: Array, last: int) -> int:
-    """The length of a part between separators that repeats earlier words, in any language."""
+    """The length of a title's last part, after a separator, if it only repeats earlier words."""
     first = last
     while phrases[first].left == SPACED:
         first -= 1
@@ -338,7 +353,8 @@ def _repeated_part(phrases: Array, last: int) -> int:
             if phrase.digits or phrase.kinds & (_NEVER_CUT | COLOUR):
                 return 0
             matched += 1
-        if matched == length:
+        # A part that recurs as a part may tell variants apart: "Small (Oak), Large (Oak)".
+        if matched == length and phrases[start].left != BREAK:
             return length
     return 0
 
@@ -355,7 +371,7 @@ def _is_head(phrases: Array, at: int, is_likely: bool, known: Knowledge) -> bool
     if after.kinds & NOUN:
         return _are_related(phrase, after, known) or after.stem == phrase.stem
     if after.kinds & (LINK | FILLER | PROMOTION | GENDER | COLOUR):
-        return True
+        return not after.kinds & PART
     if after.digits:
         return after.digits > 2
     if after.kinds & (PART | BUNDLE | FUNCTION_WORD | DEPENDENT):

@@ -22,7 +22,8 @@ _CONTACT = re.compile(
     r"""(?<![\w.+-])(?:
         [\w.+-]+@[a-z][a-z0-9-]*(?:\.[a-z]{2,})+                    # An e-mail address.
         | (?:https?://|www\.|(?:wa\.me|t\.me|bit\.ly)/)[^\s,;()]+   # A link.
-        | [a-z][a-z0-9-]{2,}\.(?:com|org|co\.[a-z]{2})\b(?:\.[a-z]{2}\b)?(?:/[^\s,;()]*)?
+        # A bare domain that opens a title is most often its brand.
+        | (?!\A)[a-z][a-z0-9-]{2,}\.(?:com|org|co\.[a-z]{2})\b(?:\.[a-z]{2}\b)?(?:/[^\s,;()]*)?
         # Bare digits are more often a part number or a barcode, so a phone number needs a cue.
         | \+[1-9](?:[ .()-]{0,2}[0-9]){9,14}
         | \([0-9]{3,4}\)\ ?[0-9]{3}[ -]?[0-9]{2}[ -]?[0-9]{2}
@@ -53,10 +54,14 @@ def without_markup(title: str) -> str:
     return " ".join(title.split())
 
 
-def contacts_in(titles: list[str], text: Characters) -> dict[int, list[str]]:
+def contacts_in(titles: list[str], brands: list[str], text: Characters) -> dict[int, list[str]]:
     """Phone numbers, e-mail addresses and links, by title."""
     rows = np.flatnonzero(_may_hold_a_contact(*text)).tolist()
-    return {row: found for row in rows if (found := _CONTACT.findall(titles[row]))}
+    found = {
+        row: [way for way in _CONTACT.findall(titles[row]) if way.lower() != brands[row].lower()]
+        for row in rows
+    }
+    return {row: contacts for row, contacts in found.items() if contacts}
 
 
 @compiled

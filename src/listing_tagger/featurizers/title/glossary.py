@@ -48,6 +48,7 @@ WordLists = dict[ListName, list[str]]
     ACRONYM,
     _CONTINUES,
 ) = (1 << bit for bit in range(14))
+_STEP = 0x2545F4914F6CDD1D
 
 
 def list_lines(additions: WordLists) -> Iterator[tuple[int, list[str]]]:
@@ -76,6 +77,8 @@ class Glossary(Part):
     phrases: Vocabulary
     kinds: Array
     senses: Array
+    step: int = 0
+    """Added to a phrase's key before its next word. At 0, "brand new" would match "new brand"."""
 
     @classmethod
     def of(cls, lines: Iterable[tuple[int, list[str]]]) -> "Glossary":
@@ -99,10 +102,11 @@ class Glossary(Part):
             Vocabulary.of(np.array(list(kinds), np.uint64)),
             np.array(list(kinds.values()), np.int32),
             np.array([senses.get(key, -1) for key in kinds], np.int32),
+            _STEP,
         )
 
     def mark(self, tokens: Tokens) -> Marks:
-        entries = self.phrases.keys, self.phrases.slots, self.kinds, self.senses
+        entries = self.phrases.keys, self.phrases.slots, self.kinds, self.senses, self.step
         return Marks(*_mark(tokens.hashes, tokens.rows, *entries))
 
 
@@ -118,12 +122,25 @@ def _prefix_keys(tokens: Tokens) -> Iterator[list[int]]:
     """For each phrase, the key of its first word, of its first two, and so on."""
     hashes = tokens.hashes.tolist()
     for start, end in pairwise(tokens.rows.tolist()):
-        yield list(accumulate(hashes[start:end], lambda *pair: mix(*map(np.uint64, pair))))
+        yield list(
+            accumulate(hashes[start:end], lambda *pair: _extend(*map(np.uint64, pair), _STEP))
+        )
+
+
+@compiled
+def _extend(key: np.uint64, word: np.uint64, step: int) -> np.uint64:
+    return mix(key + np.uint64(step), word)
 
 
 @compiled
 def _mark(
-    hashes: Array, rows: Array, keys: Array, slots: Array, entry_kinds: Array, entry_senses: Array
+    hashes: Array,
+    rows: Array,
+    keys: Array,
+    slots: Array,
+    entry_kinds: Array,
+    entry_senses: Array,
+    step: int,
 ) -> tuple[Array, Array, Array]:
     kinds = np.zeros(len(hashes), np.int32)
     senses = np.full(len(hashes), -1, np.int32)
@@ -142,6 +159,6 @@ def _mark(
                         kinds[word] = entry_kinds[entry] & ~_CONTINUES
                 if not entry_kinds[entry] & _CONTINUES or last + 1 == end:
                     break
-                key = mix(key, hashes[last + 1])
+                key = _extend(key, hashes[last + 1], step)
             first += max(lengths[first], 1)
     return kinds, senses, lengths
