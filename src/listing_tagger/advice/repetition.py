@@ -17,7 +17,7 @@ from listing_tagger.advice.findings import (
     note,
 )
 from listing_tagger.advice.lists import FILLER
-from listing_tagger.advice.reading import GLUED, SPACED, Reading
+from listing_tagger.advice.reading import EDGE, GLUED, SPACED, Reading
 from listing_tagger.featurizers.compiled import compiled
 from listing_tagger.featurizers.title.glossary import (
     BRAND,
@@ -123,7 +123,9 @@ def _is_stutter(words: Array, at: int) -> bool:
     """Whether a product's name is typed twice by a slip, unlike "Pom Pom" or "'Pen Pen'"."""
     word, before = words[at], words[max(at - 1, 0)]
     is_twice = at > 0 and word.written == before.written and word.span == before.span == 1
-    return is_twice and word.kinds & NOUN > 0 and word.left == before.left == SPACED
+    return (
+        is_twice and word.kinds & NOUN > 0 and word.left == SPACED and before.left in (SPACED, EDGE)
+    )
 
 
 @compiled

@@ -300,8 +300,9 @@ def _spare_product(phrases: Array, at: int, is_wordy: bool, known: Knowledge) ->
 @compiled
 def _spare_beside(phrases: Array, at: int, kept: int, known: Knowledge) -> int:
     before, phrase = phrases[at - 1], phrases[at]
-    # A name that opens a title may be a work's name, and one after a number is what is counted.
-    if phrases[kept].left < SPACED or before.digits or (at == 2 and kept == 1):
+    # Two names that open a title may be a work's name, and one after a number is what is counted.
+    runs_on = phrase.stem == before.stem and phrase.right == SPACED
+    if phrases[kept].left < SPACED or before.digits or (at == 2 and kept == 1 and not runs_on):
         return 0
     is_piled = phrase.left == SPACED and _are_related(before, phrase, known)
     is_likely = is_piled or (phrase.product >= 0 and 0 < kept - at <= _FARTHEST_MODIFIER)
