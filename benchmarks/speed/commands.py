@@ -18,8 +18,6 @@ from benchmarks.speed.streaming import CPU
 from benchmarks.speed.table import OURS, Figure
 from listing_tagger.catalogues.formats.delimited import csv_text
 
-NO_SLOWER = "at most `run`'s"
-
 
 def replay(bench: Bench) -> Iterator[Figure]:
     def cpu_seconds(listings: list[Row]) -> float:
@@ -30,7 +28,7 @@ def replay(bench: Bench) -> Iterator[Figure]:
             topics.check_all_answered()
         return cpu
 
-    yield Figure(CPU, f"{OURS} `replay`", _extra_cost(bench, cpu_seconds), NO_SLOWER)
+    yield Figure(CPU, f"{OURS} `replay`", _extra_cost(bench, cpu_seconds))
 
 
 def tag_file(bench: Bench) -> Iterator[Figure]:
@@ -44,17 +42,17 @@ def tag_file(bench: Bench) -> Iterator[Figure]:
 
     for kind, name in (("jsonl", "JSON Lines"), ("csv", "CSV")):
         costs = _extra_cost(bench, partial(cpu_seconds, kind))
-        yield Figure(CPU, f"{OURS} `tag`, {name} in and out", costs, NO_SLOWER)
+        yield Figure(CPU, f"{OURS} `tag`, {name} in and out", costs)
 
 
 def cold_start(bench: Bench) -> Iterator[Figure]:
     title = bench.listings[0]["title"]
     ours = [*COMMAND, "tag", f"--title={title}", "--models", bench.models]
     peer = [sys.executable, "-m", "benchmarks.peers.one_title", title, *bench.peer_models(FASTEST)]
-    for system, command, target in ((OURS, ours, "under 1.5"), (FASTEST, peer, "")):
+    for system, command in ((OURS, ours), (FASTEST, peer)):
         _seconds(command)
         runs = [_seconds(command) for _ in range(bench.repeats)]
-        yield Figure("One title from a new process, s", system, runs, target)
+        yield Figure("One title from a new process, s", system, runs)
 
 
 def first_start(bench: Bench) -> Iterator[Figure]:

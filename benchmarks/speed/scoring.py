@@ -39,9 +39,7 @@ def one_listing(bench: Bench) -> Iterator[Figure]:
             median(_seconds(tag, [listing]) for listing in prepare(rows)) * 1e6
             for rows in bench.runs(min(bench.size, SINGLE_CALLS))
         ]
-        yield Figure(
-            "One listing in Python, µs", system, runs, "under 300" if system == OURS else ""
-        )
+        yield Figure("One listing in Python, µs", system, runs)
 
 
 def long_descriptions(bench: Bench) -> Iterator[Figure]:
@@ -57,10 +55,7 @@ def long_descriptions(bench: Bench) -> Iterator[Figure]:
             ]
             plain.append(_seconds(tag, prepare(rows), time.process_time))
             long.append(_seconds(tag, prepare(longer), time.process_time))
-        target = "at most 10" if system == OURS else ""
-        yield Figure(
-            "Cost with descriptions ten times as long", system, ratios(long, plain), target
-        )
+        yield Figure("Cost with descriptions ten times as long", system, ratios(long, plain))
 
 
 def two_workers(bench: Bench) -> Iterator[Figure]:
@@ -69,8 +64,7 @@ def two_workers(bench: Bench) -> Iterator[Figure]:
         for rows in bench.runs(bench.size // 2):
             listings = prepare(rows)
             gains.append(2 * _slowest(1, tag, listings) / _slowest(2, tag, listings))
-        target = "at least 1.7" if system == OURS else ""
-        yield Figure("Two processes' rate over one's, scoring alone", system, gains, target)
+        yield Figure("Two processes' rate over one's, scoring alone", system, gains)
 
 
 def _scorers(bench: Bench) -> Iterator[tuple[str, Tag, Prepare]]:

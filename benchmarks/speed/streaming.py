@@ -11,12 +11,11 @@ import numpy as np
 from confluent_kafka import Producer
 
 from benchmarks.peers.category import Row
-from benchmarks.speed.bench import BARE, FASTEST, FASTTEXT, FAUST, PEERS, WARM_UP, Bench
+from benchmarks.speed.bench import BARE, FASTEST, FAUST, PEERS, WARM_UP, Bench
 from benchmarks.speed.rig import PATIENCE, Topics, Worker, running
 from benchmarks.speed.table import OURS, Figure, ratios
 
 CPU = "Worker CPU, µs a listing"
-ADVANTAGE_TARGETS = {FASTTEXT: "at least 3", FASTEST: "at least 3", FAUST: "at least 10"}
 FAUST_SHARE = 0.2
 
 STEADY_RATE = 1_000
@@ -54,13 +53,12 @@ def throughput(bench: Bench) -> Iterator[Figure]:
     for system in systems:
         yield Figure(CPU, system, costs[system])
         yield Figure("Listings a second", system, rates[system])
-        target = "under 400 with lazada" if system == OURS else ""
-        yield Figure("Resident memory after the backlog, MB", system, [resident[system]], target)
+        yield Figure("Resident memory after the backlog, MB", system, [resident[system]])
     over_limit = ratios(costs[OURS], costs[BARE])
-    yield Figure("Our CPU over the bare loop's", OURS, over_limit, "at most 5")
+    yield Figure("Our CPU over the bare loop's", OURS, over_limit)
     for system in PEERS:
         advantage = ratios(costs[system], costs[OURS])
-        yield Figure("CPU over ours", system, advantage, ADVANTAGE_TARGETS.get(system, ""))
+        yield Figure("CPU over ours", system, advantage)
 
 
 def latency(bench: Bench) -> Iterator[Figure]:
@@ -70,11 +68,11 @@ def latency(bench: Bench) -> Iterator[Figure]:
         with warm_worker(bench, system) as (topics, worker):
             delays = [_delays(topics, listings) for listings in bench.runs(size)]
             idle = [_idle_percent(worker) for _ in range(bench.repeats)]
-        for percent, target in ((50, "under 25"), (99, "under 100")):
+        for percent in (50, 99):
             runs = [np.percentile(run, percent) * 1e3 for run in delays]
             measure = f"Latency at {STEADY_RATE:,} a second, p{percent}, ms"
-            yield Figure(measure, system, runs, target if system == OURS else "")
-        yield Figure("Idle, % of a core", system, idle, "under 2" if system == OURS else "")
+            yield Figure(measure, system, runs)
+        yield Figure("Idle, % of a core", system, idle)
 
 
 def second_worker(bench: Bench) -> Iterator[Figure]:

@@ -11,7 +11,6 @@ class Figure(NamedTuple):
     measure: str
     system: str
     runs: Sequence[float]
-    target: str = ""
 
 
 def ratios(numerators: Sequence[float], denominators: Sequence[float]) -> list[float]:
@@ -21,16 +20,16 @@ def ratios(numerators: Sequence[float], denominators: Sequence[float]) -> list[f
 def markdown(figures: Iterable[tuple[str, Figure]]) -> str:
     """A row for each measure and system, and a column for each catalogue."""
     catalogues: dict[str, None] = {}
-    measures: dict[str, dict[tuple[str, str], dict[str, str]]] = {}
+    measures: dict[str, dict[str, dict[str, str]]] = {}
     for catalogue, figure in figures:
         catalogues[catalogue] = None
         rows = measures.setdefault(figure.measure, {})
-        rows.setdefault((figure.system, figure.target), {})[catalogue] = summary(figure.runs)
-    lines = [["Measure", "System", *catalogues, "Target"], ["---"] * (len(catalogues) + 3)]
+        rows.setdefault(figure.system, {})[catalogue] = summary(figure.runs)
+    lines = [["Measure", "System", *catalogues], ["---"] * (len(catalogues) + 2)]
     for measure, rows in measures.items():
-        for number, ((system, target), cells) in enumerate(rows.items()):
+        for number, (system, cells) in enumerate(rows.items()):
             values = [cells.get(catalogue, "") for catalogue in catalogues]
-            lines.append(["" if number else measure, system, *values, target])
+            lines.append(["" if number else measure, system, *values])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

@@ -52,7 +52,7 @@ def test_compose_is_valid_and_publishes_ports_on_loopback_alone():
 
 
 def test_the_kubernetes_manifests_are_valid():
-    report = run("kubernetes-validate", "--strict", *(DEPLOY / "kubernetes").glob("*.yaml"))
+    report = run("kubernetes-validate", "--strict", *(DEPLOY / "kubernetes").rglob("*.yaml"))
     assert report.count("passed for resource") == 5
 
 

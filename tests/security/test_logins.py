@@ -46,6 +46,8 @@ def refusal(capfd, *arguments):
         pytest.param("mutual-tls", DOCUMENTED_ACLS, id="mutual-tls"),
         pytest.param("PLAIN", RELEASED_ACLS, id="PLAIN with the first release's ACLs"),
         pytest.param("SCRAM-SHA-512", DOCUMENTED_ACLS, id="SCRAM"),
+        pytest.param("tls", DOCUMENTED_ACLS, id="tls", marks=pytest.mark.slow),
+        pytest.param("SCRAM-SHA-256", DOCUMENTED_ACLS, id="SCRAM-256", marks=pytest.mark.slow),
         pytest.param("OAUTHBEARER", DOCUMENTED_ACLS, id="token", marks=pytest.mark.slow),
     ],
 )
@@ -89,13 +91,6 @@ def test_every_command_works_with_its_documented_acls(
     main(["dead-letters", "resend", "--labels", *as_user("dead-letters")])
     main(["publish", catalogue, "--labels", *as_user("publish")])
     assert len(read_committed(settings, settings.labels_topic)) == 3
-
-
-@pytest.mark.parametrize("login", ["tls", "SCRAM-SHA-256"])
-def test_the_other_logins_are_accepted(secured, settings, login):
-    secured.allow("retrain", documented_acls("retrain", settings))
-    main(["retrain", *secured.options(settings, login, "retrain")])
-    assert len(read_committed(settings, settings.retrain_topic)) == 1
 
 
 def test_sasl_goes_without_tls_only_when_asked_to(secured, settings, capfd):
