@@ -12,7 +12,7 @@ from listing_tagger.streams.kafka import failures, transactions
 from listing_tagger.streams.kafka.checkpoints import Checkpoints
 from listing_tagger.streams.kafka.clients import make_consumer, make_producer
 from listing_tagger.streams.kafka.topics import TopicWatch, ensure_topics
-from listing_tagger.streams.monitoring.monitor import Monitor
+from listing_tagger.streams.worker.live import LiveIntake
 from listing_tagger.streams.worker.service import Service
 from tests.support.proxy import KafkaProxy
 from tests.support.streams import (
@@ -25,7 +25,6 @@ from tests.support.streams import (
     in_background,
     listing,
     produce,
-    read_committed,
     tagged_ids,
     transactional_ids,
     wait_until,
@@ -171,37 +170,36 @@ def test_a_deleted_topic_is_named_and_waited_for(kafka, worker, caplog, setting)
 
 
 @pytest.mark.slow
-def test_an_added_partition_is_read_within_seconds(kafka, worker):
+def test_an_added_partition_counts_as_lag_and_is_read_within_seconds(kafka, worker, monkeypatch):
     send(kafka, 10)
-    with worker(kafka):
+    with worker(kafka) as endpoints:
         await_records(kafka, kafka.category_topic, 10)
-        grow_topic(kafka, kafka.listings_topic, 3)
-        produce(kafka, [listing(10, partition=2)])
-        # librdkafka would look for it after five minutes.
-        wait_until(lambda: len(read_committed(kafka, kafka.category_topic)) == 11, 60)
+        with monkeypatch.context() as patch:
+            patch.setattr(LiveIntake, "_is_clear", lambda *_: False)
+            grow_topic(kafka, kafka.listings_topic, 3)
+            produce(kafka, [listing(number, partition=2) for number in range(10, 17)])
+            # librdkafka would look for it after five minutes.
+            wait_until(lambda: endpoints.metric("lag_records") == 7, 120)
+        assert tagged_ids(kafka, 17) == list(range(17))
 
 
 @pytest.mark.slow
-def test_partitions_added_under_a_backlog_wait_for_it_and_count_as_lag(kafka, worker, monkeypatch):
-    lags = []
-    monkeypatch.setattr(Monitor, "lag", lambda _, records: lags.append(records))
+def test_deletions_in_added_partitions_do_not_overtake_a_backlog(kafka, worker):
     send(kafka, 1)
     with worker(kafka):
         await_records(kafka, kafka.category_topic, 1)
-    produce(kafka, [listing("filler", key=b"%d" % (-1 - n)) for n in range(4_700)])
+    # More than one fetch brings, so that the new partitions could be read in between.
+    bulky = listing("bulky")["value"] + b" " * 10_000
+    produce(kafka, [listing(-number, value=bulky) for number in range(1, 801)])
     send(kafka, 300)
     grow_topic(kafka, kafka.listings_topic, 4)
-    deletions = produce(kafka, [listing(number, value=None) for number in range(300)])
-
-    lags.clear()
+    produce(kafka, [listing(number, value=None) for number in range(300)])
 
     with worker(kafka):
-        records = await_records(kafka, kafka.category_topic, 5_301)
-        wait_until(lambda: lags[-1] == 0)
+        records = await_records(kafka, kafka.category_topic, 1_401)
 
     latest = {int(record.key): record.value for record in records}
     assert [number for number in range(300) if latest[number]] == []
-    assert next(filter(None, lags)) >= sum(record.partition >= 2 for record in deletions) > 0
 
 
 @pytest.mark.slow
