@@ -42,9 +42,10 @@ class Tagger(tagger.Tagger):
 
 
 def train(
-    data: Data,
-    models: Location,
+    data: Data = None,
+    models: Location | None = None,
     *,
+    unlabelled: Data = None,
     recipe: Location = "fast",
     taxonomy: Location | None = None,
     mapping: Location | None = None,
@@ -59,23 +60,37 @@ def train(
 
     A version that is much worse than the live one is saved but raises UserError, unless `force`
     is given. `columns` and `reading` say how to read a table, as the command's options do.
+    With a `taxonomy` and `unlabelled` listings, no labelled `data` is needed.
     """
     from listing_tagger.catalogues.rule_files import read_label_rules
-    from listing_tagger.catalogues.training_set import read_for_training
+    from listing_tagger.catalogues.training_set import read_for_training, read_unlabelled
     from listing_tagger.lifecycle import training
     from listing_tagger.lifecycle.recipe import load_recipe
     from listing_tagger.lifecycle.store import ModelStore
 
     # Whatever can be wrong with the options should show before the long work, and not after.
+    if models is None:
+        raise TypeError("train needs `models`, the folder or URL of the model store.")
+    sources = [] if data is None else _sources(data)
+    others = [] if unlabelled is None else _sources(unlabelled)
+    if others:
+        sources = [source for source in sources if not isinstance(source, list) or source]
+    if not sources and not (others and taxonomy):
+        raise UserError(
+            "There is nothing to learn categories from. Give a labelled file, or both "
+            "--taxonomy FILE and --unlabelled FILE."
+        )
     if force and not promote:
         raise UserError("--force makes a version live and --no-promote does not. Give only one.")
     store, plan, options = ModelStore(models), load_recipe(recipe), _file_options(columns, reading)
     rules = read_label_rules(*map(_path, (taxonomy, mapping, second_taxonomy, second_mapping)))
     store.state()
     with step("Reading the labels"):
-        rows, rules = read_for_training(_sources(data), options, rules)
-    trained = training.train(rows, plan, rules)
-    for line in training.describe_scores(trained.scores):
+        rows, rules = read_for_training(sources, options, rules)
+        listings = read_unlabelled(others, options)
+    trained = training.train(rows, plan, rules, unlabelled=listings)
+    lines = [*training.describe_scores(trained.scores), *training.review_notes(trained)]
+    for line in filter(None, [*lines, training.better_recipe(trained)]):
         logger.info("%s", line)
     faults = [] if force else _shortfalls(trained, store)
     with step("Saving the model"):

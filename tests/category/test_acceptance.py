@@ -10,8 +10,9 @@ from listing_tagger.models.category.precision import falls_short, precision_inte
 
 def answers(*groups):
     """Each group is a confidence, how many families are right and wrong, and what marks them."""
+    kinds = "variant", "audit", "chosen", "accepted", "selected"
     rows = [
-        (confidence, is_right, *(mark in marks for mark in ("variant", "audit", "chosen")))
+        (confidence, is_right, *(mark in marks for mark in kinds))
         for confidence, right, wrong, *marks in groups
         for is_right in [True] * right + [False] * wrong
     ]
@@ -27,6 +28,11 @@ def threshold(found):
 def test_a_short_run_of_right_answers_proves_nothing():
     assert threshold(answers((0.9, 30, 0))) is None
     assert threshold(answers((0.9, 100, 0))) == 0.5
+
+
+def test_selected_labels_neither_prove_the_target_nor_spoil_a_proof():
+    assert threshold(answers((0.9, 1_000, 0, "selected"))) is None
+    assert threshold(answers((0.9, 100, 0), (0.9, 0, 100, "selected"))) == 0.5
 
 
 def test_more_variants_of_the_same_products_prove_no_more():

@@ -165,7 +165,7 @@ def test_a_candidate_keeps_the_live_coverage_unproved_but_not_under_the_target(e
     wrong = confidence * ((rank % every == every - 1) | (rank >= 500))
 
     def accepted(was_accepted):
-        answers = Answers(confidence, wrong, confidence, wrong, no, rank, no, no, was_accepted)
+        answers = Answers(confidence, wrong, confidence, wrong, no, rank, no, no, was_accepted, no)
         return (confidence >= (fit_acceptance(answers, 0.95).whole_path or 1)).sum()
 
     assert accepted(no) < 100

@@ -19,6 +19,7 @@ from listing_tagger.serving.decoding.prices import PriceReader
 logger = logging.getLogger(__name__)
 
 LABEL_FIELDS = ("category", "clarity", "conciseness", "audit")
+_OTHER_LABEL_FIELDS = ("group_id", "chosen")
 
 
 class Fields:
@@ -41,7 +42,7 @@ class Fields:
         self.columns = Columns(options.column)
         if kind is Listing:
             # One set of --column options serves `train` and `tag`, whose files need no labels.
-            self.columns.optional.update(LABEL_FIELDS, ["group_id"])
+            self.columns.optional.update(LABEL_FIELDS, _OTHER_LABEL_FIELDS)
         poor = self._poor_columns(preview)
         self.sources = self.columns.locate(header.all, self.platform, file, poor)
         if "id" in self.sources and self.sources["id"][0] in poor:
@@ -209,7 +210,9 @@ class Fields:
         self._column: dict[str, Any] = dict.fromkeys(FIELDS)
         self._column |= {field: source[0] for field, source in self.sources.items()}
         self.listing_columns = [self._column[field] for field in ("id", "title", *OPTIONAL_FIELDS)]
-        self._label_columns = [self._column[field] for field in (*LABEL_FIELDS[1:], "group_id")]
+        self._label_columns = [
+            self._column[field] for field in (*LABEL_FIELDS[1:], *_OTHER_LABEL_FIELDS)
+        ]
 
     def _meet(self, row: Cells) -> None:
         """A JSON row may bring a field that the first rows lacked."""

@@ -39,7 +39,7 @@ class FileOptions:
     def to_remember(self) -> dict[str, list[str]]:
         """What holds for a shop's later files too. An encoding or a sheet is one file's own."""
         # A later file may well have the ids or labels that this one was told to leave out.
-        left_out = {"id", "category", "clarity", "conciseness", "audit"}
+        left_out = {"id", "category", "clarity", "conciseness", "audit", "chosen"}
         options = {
             "column": [c for c in self.column if c.strip().removesuffix("=") not in left_out],
             "level_separator": [self.level_separator] if self.level_separator else [],

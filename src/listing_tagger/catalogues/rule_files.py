@@ -41,6 +41,7 @@ _PATH_NAMES = [
     re.compile(r"(category)?(level|lvl|l|tier|category)\d(name)?|(sub)*category"),
     re.compile(r"(category)?(name|title)([a-z]{4})?|googleproductcategory"),
 ]
+_DESCRIPTION_NAMES = re.compile(r"(category)?(description|definition|keywords?|synonyms?)")
 _NAMES_FOR_OLD = {"old", "from", "source", "oldcategory", "oldpath", "category", "owncategory"}
 
 
@@ -102,11 +103,12 @@ def _sheet_categories(rows: list[list[str]]) -> Iterator[OfficialCategory]:
     ids, parents = named(_ID_NAMES)[:1], named(_PARENT_NAMES)[:1]
     whole, levels, names = map(named, _PATH_NAMES)
     columns = whole[:1] or levels or names[:1]
-    if columns or ids:
+    notes = named(_DESCRIPTION_NAMES)
+    if columns or ids or notes:
         rows = rows[1:]
     elif width > 1 and _are_ids([row[0] for row in rows[1:] or rows]):
         ids = [0]
-    columns = columns or [number for number in range(width) if number not in ids + parents]
+    columns = columns or [number for number in range(width) if number not in ids + parents + notes]
     by_id = {row[ids[0]]: row for row in rows} if ids and parents and not whole else {}
     for row in rows:
         line = [row]
@@ -116,7 +118,10 @@ def _sheet_categories(rows: list[list[str]]) -> Iterator[OfficialCategory]:
                 raise ValueError(f"the parents of {row[ids[0]]} go round in a circle")
         cells = [ancestor[number] for ancestor in line for number in columns]
         if ids or width > 1:
-            yield OfficialCategory(_path(cells), (row[ids[0]] or None) if ids else None)
+            description = ". ".join(filter(None, (row[number] for number in notes)))
+            yield OfficialCategory(
+                _path(cells), (row[ids[0]] or None) if ids else None, description
+            )
         else:
             yield _category(cells[0])
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from listing_tagger.catalogues.formats import Source
 from listing_tagger.catalogues.options import DEFAULT_OPTIONS, FileOptions
-from listing_tagger.catalogues.reader import read_labels, with_column_names
+from listing_tagger.catalogues.reader import read_labels, read_listings, with_column_names
 from listing_tagger.errors import UserError
-from listing_tagger.events import CategoryPath, Label, path_text
+from listing_tagger.events import CategoryPath, Label, Listing, path_text
 from listing_tagger.lifecycle.label_rules import ID_BEFORE_PATH, LabelRules
 from listing_tagger.lifecycle.labels import TrainingSet, contradicted_fields
 from listing_tagger.serving.tagger import read_objects
@@ -34,7 +34,7 @@ def read_for_training(
     merged = _merge(labels_in(sources, options))
     rules = rules.favouring(merged)
     rules.reading = with_column_names(options, sources).to_remember()
-    rows = apply_rules(merged, rules)
+    rows = apply_rules(merged, rules) if sources else []
     categories = [row.category for row in rows if row.category]
     logger.info(
         "In all: %s rows; %s with one of %s categories, %s graded for clarity, %s for conciseness",
@@ -61,6 +61,19 @@ def labels_in(sources: Iterable[Source], options: FileOptions) -> Iterator[Label
             yield from read_objects(Label, source)
         else:
             yield from read_labels(source, options)
+
+
+def read_unlabelled(sources: list[Source], options: FileOptions) -> list[Listing]:
+    """Any labels in the sources are ignored."""
+    listings: list[Listing] = []
+    for source in sources:
+        if isinstance(source, list):
+            listings += read_objects(Listing, source)
+        else:
+            listings += read_listings(source, options)
+    if sources and not listings:
+        raise UserError("--unlabelled holds no listing. Give a file with a title in each row.")
+    return listings
 
 
 def apply_rules(labels: list[Label], rules: LabelRules) -> list[Label]:

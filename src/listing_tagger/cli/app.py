@@ -27,6 +27,7 @@ COMMANDS = {
         "tag",
         "explain",
         "evaluate",
+        "select",
         "draft-mapping",
         "models",
     ),

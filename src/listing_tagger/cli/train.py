@@ -8,10 +8,11 @@ from listing_tagger.cli.options import DEFAULT_READING, Models, Reading
 
 
 def train(
-    files: list[Path],
+    files: list[Path] | None = None,
     /,
     *,
     models: Models,
+    unlabelled: list[Path] | None = None,
     recipe: str = "fast",
     taxonomy: Path | None = None,
     mapping: Path | None = None,
@@ -28,12 +29,15 @@ def train(
 
     ```
     listing-tagger train catalogue.csv grades.xlsx --models models
+    listing-tagger train --taxonomy categories.txt --unlabelled listings.csv --models models
     ```
 
     Parameters
     ----------
     files
         Rows with a category, grades for clarity and conciseness, or both.
+    unlabelled
+        Listings to learn from, whose labels are ignored. With --taxonomy, no labels are needed.
     recipe
         `fast`, `accurate`, `paper`, or a TOML file.
     taxonomy
@@ -52,8 +56,9 @@ def train(
     from listing_tagger import api
 
     tagger = api.train(
-        files,
+        files or None,
         models,
+        unlabelled=unlabelled or None,
         recipe=recipe,
         taxonomy=taxonomy,
         mapping=mapping,

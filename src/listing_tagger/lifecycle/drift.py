@@ -50,6 +50,8 @@ class Drift(NamedTuple):
 
 
 def drift_reference(trained: "Trained") -> DriftReference:
+    if trained.traffic:
+        return reference_of(trained.traffic, [])
     # Graded titles tend to come from another file than the catalogue, with other text and
     # another mix. Live traffic may be like either, so each is a population of its own.
     graded = np.array([(row.clarity, row.conciseness) != (None, None) for row in trained.rows])

@@ -25,9 +25,11 @@ _PLACEHOLDER = re.compile(
 ID_BEFORE_PATH = re.compile(r"(\d+(?= - )|\S+(?=\s+: ))\s+[-:] (.*)")
 
 
-class OfficialCategory(Struct):
+class OfficialCategory(Struct, omit_defaults=True):
     path: CategoryPath
     id: str | None = None
+    description: str = ""
+    """With any keywords. It helps to find the category's listings before they have labels."""
 
 
 class Move(Struct):
@@ -101,14 +103,21 @@ class LabelRules(Struct, dict=True):
                 return link.other
         return None
 
+    def official_paths(self) -> set[CategoryPath]:
+        """The taxonomy's categories that a label can have, which the mapping does not move."""
+        paths = {category.path for category in self._official.values()}
+        return {p for p in paths if self.destination(p) == p and not is_placeholder(p)}
+
     def taxonomy_of(self, paths: list[CategoryPath]) -> Taxonomy:
         """What a model that chooses among these paths must know to write its events."""
         mapped = list(map(self.mapped, paths)) if self.links else []
+        descriptions = [found.description if found else "" for found in map(self.find, paths)]
         return Taxonomy(
             paths,
             list(map(self.id_of, paths)),
             [other.path if other else None for other in mapped],
             [other.id if other else None for other in mapped],
+            descriptions if any(descriptions) else [],
         )
 
     def favouring(self, labels: Iterable[Label]) -> "LabelRules":
@@ -207,7 +216,7 @@ class LabelRules(Struct, dict=True):
             if official_id := category.id:
                 if by_path[_folded(category.path)].id != official_id:
                     *parents, name = category.path
-                    category = OfficialCategory((*parents, name + _mark(official_id)), official_id)
+                    category = structs.replace(category, path=(*parents, name + _mark(official_id)))
                     by_path[_folded(category.path)] = category
                 for spelling in (official_id, official_id.rpartition("/")[2]):
                     by_id[_folded((spelling,))] = category

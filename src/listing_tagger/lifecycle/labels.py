@@ -113,6 +113,7 @@ def _trigrams(title: str) -> set[str]:
 def _merged(row: Label, label: Label) -> Label:
     given = {name: value for name, value in structs.asdict(label).items() if value is not None}
     # An audit is of a category, and a listing drawn at random stays so when it is corrected.
-    audit = any(one.audit for one in [one for one in (row, label) if one.category] or (row, label))
-    kept = {"title": row.title, "audit": audit, "chosen": row.chosen and not audit}
+    both = [one for one in (row, label) if one.category] or [row, label]
+    audit = any(one.audit for one in both)
+    kept = {"title": row.title, "audit": audit, "chosen": both[0].chosen and not audit}
     return structs.replace(row, **given | kept)

@@ -66,6 +66,8 @@ class Retraining:
         self._rules = store.load_label_rules(live.version)
         self._history = store.load_label_history(live.version)
         self._live = store.load_scored(live.version)
+        withdrawn = withdrawn_ids(events).union(self._history.withdrawn)
+        self._unlabelled = [r for r in store.load_unlabelled(live.version) if r.id not in withdrawn]
         is_origin = live.origin == live.version
         self._trusted = self._live.rows if is_origin else store.load_rows(live.origin)
         self._standard = {} if is_origin else store.load_verdict(live.version).standard
@@ -168,7 +170,8 @@ class Retraining:
     def _known_categories(self) -> Collection[CategoryPath]:
         listings = Counter(row.category for row in self._live.rows)
         established = (p for p, count in listings.items() if count >= LISTINGS_FOR_A_NEW_CATEGORY)
-        return {path for path in (*established, *(row.category for row in self._trusted)) if path}
+        known = *established, *(row.category for row in self._trusted)
+        return {path for path in known if path} | self._rules.official_paths()
 
     def _changes_anything(self, selection: Selection) -> bool:
         return bool(selection.new) or len(selection.rows) != len(self._live.rows)
@@ -184,9 +187,10 @@ class Retraining:
 
         # Corrections are picked for being hard, and would make the thresholds too strict.
         sample = {(row.id, row.category) for row in self._trusted}
-        chosen = np.array([(row.id, row.category) not in sample for row in rows])
+        chosen = np.array([(row.id, row.category) not in sample for row in rows], np.bool_)
         recipe = msgspec.convert(self._manifest.recipe, Recipe)
-        return train(rows, recipe, self._rules, chosen, self._reference.accepted_at_target(rows))
+        was_accepted = self._reference.accepted_at_target(rows)
+        return train(rows, recipe, self._rules, chosen, was_accepted, self._unlabelled)
 
     def _judge(self, selection: Selection, trained: "Trained") -> Candidate:
         reference, scored = self._reference, ScoredVersion.of(trained)

@@ -40,7 +40,10 @@ class ScoredVersion:
 
     def out_of_sample(self, rows: Sequence[Label]) -> Predictions:
         places = self.places(rows)
-        predictions = self.held_out[places]
+        if len(self.rows):
+            predictions = self.held_out[places]
+        else:  # A version with no labels has no held-out row to copy.
+            predictions = self.model.predict(Batch([Label("any", "")]))[places]
         for unseen in chunks_of(np.flatnonzero(places < 0)):
             predictions[unseen] = self.model.predict(Batch(rows).take(unseen))
         return predictions

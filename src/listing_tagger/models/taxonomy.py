@@ -1,5 +1,6 @@
 """The tree of categories that a model chooses from."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +18,8 @@ class Taxonomy(Part):
     mapped_paths: list[CategoryPath | None] = field(default_factory=list)
     """Each path's category in a second taxonomy. Empty, like its ids, where there is none."""
     mapped_ids: list[str | None] = field(default_factory=list)
+    descriptions: list[str] = field(default_factory=list)
+    """What a taxonomy file says of each path. Empty where it describes none."""
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -38,6 +41,9 @@ class Taxonomy(Part):
         for index, path in enumerate(self.paths):
             table[index, : len(path)] = [number[path[: end + 1]] for end in range(len(path))]
         return table
+
+    def described(self) -> Iterator[tuple[CategoryPath, str]]:
+        return zip(self.paths, self.descriptions or [""] * len(self), strict=True)
 
     def numbers(self, paths: list[CategoryPath | None]) -> Array:
         """The index of each path, or -1 where it is missing or unknown."""

@@ -169,8 +169,9 @@ class Explainer:
 
         has_word = self._has_word[:, list(columns.values())].T
         in_chosen, in_ours = has_word @ chosen.astype(int), has_word @ ours.astype(int)
+        sizes = max(chosen.sum(), 1), max(ours.sum(), 1)
         # A word speaks for the path in whose titles it is commoner, the more so the rarer it is.
-        lean = (in_chosen / chosen.sum() - in_ours / ours.sum()) * self._idf[list(columns.values())]
+        lean = (in_chosen / sizes[0] - in_ours / sizes[1]) * self._idf[list(columns.values())]
         counts = list(map(WordCount, columns, in_chosen.tolist(), in_ours.tolist()))
         lost.words_against = [counts[at] for at in np.argsort(-lean)[:SHOWN] if lean[at] > 0]
         lost.words_for = [counts[at] for at in np.argsort(lean)[:SHOWN] if lean[at] < 0]
@@ -190,7 +191,9 @@ def _reason(lost: WhyNot, event: CategoryEvent, chosen_listings: int) -> str:
             f' "{word.word}" is in {word.chosen:,} of the {chosen_listings:,} training titles of '
             f"the chosen category, and in {word.named:,} of this one's {lost.training_listings:,}."
         )
-    if not lost.similar:
+    if not lost.training_listings:
+        reason += " No training listing has it, so the model knows only its name."
+    elif not lost.similar:
         reason += " None of its training titles shares a word with this listing."
     return reason
 

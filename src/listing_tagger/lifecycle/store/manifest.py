@@ -38,6 +38,10 @@ class Manifest(Struct):
     """Measured on held-out rows."""
     checksums: dict[str, str]
     lineage: Lineage | None = None
+    unlabelled: int = 0
+    """How many listings without labels it learned from, and keeps for retraining."""
+    notes: list[str] = []
+    """What the scores do not show, such as why every listing needs review."""
 
     @property
     def origin(self) -> str:

@@ -31,6 +31,7 @@ T = TypeVar("T")
 
 MANIFEST = "manifest.json"
 ROWS = "rows.jsonl.gz"
+UNLABELLED = "unlabelled.jsonl.gz"
 TIME_IN_NAME = "%Y%m%d-%H%M%S"
 VERSION_NAME = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}")
 
@@ -88,8 +89,16 @@ class Versions:
         return self._load_part(version, "verdict", Verdict)
 
     def load_rows(self, version: str) -> list[Label]:
-        manifest, decode = self.manifest(version), msgspec.json.Decoder(Label).decode
-        with gzip.open(self._checked(manifest, ROWS)) as lines:
+        return self._load_rows(self.manifest(version), ROWS)
+
+    def load_unlabelled(self, version: str) -> list[Label]:
+        """The listings that it learned from without their labels."""
+        manifest = self.manifest(version)
+        return self._load_rows(manifest, UNLABELLED) if manifest.unlabelled else []
+
+    def _load_rows(self, manifest: Manifest, name: str) -> list[Label]:
+        decode = msgspec.json.Decoder(Label).decode
+        with gzip.open(self._checked(manifest, name)) as lines:
             return [decode(upgrade("row", line, manifest.format)) for line in lines]
 
     def _load_part(self, version: str, name: Kind, kind: type[T]) -> T:

@@ -7,9 +7,11 @@ import numpy as np
 
 from listing_tagger.events import Label
 from listing_tagger.models.category.acceptance import Acceptance, decide
+from listing_tagger.models.category.model import abstentions
 from listing_tagger.models.category.precision import falls_short, lower_bound
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.families import find_families
+from listing_tagger.models.predictions import CategoryPredictions
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
 
@@ -36,6 +38,8 @@ class Sampling(NamedTuple):
     """Perhaps no fair sample, as a correction of a wrong answer is not."""
     was_accepted: Array
     """Whether it needed no review under the version that this one is retrained from."""
+    is_selected: Array
+    """Picked for what it would teach. It is known to be untypical, so it is evidence of nothing."""
 
     @classmethod
     def of(
@@ -46,8 +50,11 @@ class Sampling(NamedTuple):
     ) -> "Sampling":
         is_audit = np.array([row.audit and bool(row.category) for row in rows], np.bool_)
         is_audit[np.flatnonzero(is_audit)[:-AUDIT_WINDOW]] = False
-        masks = (np.zeros_like(is_audit) if m is None else m for m in (is_chosen, was_accepted))
-        return cls(find_families(rows), is_audit, *masks)
+        chosen, accepted = (
+            np.zeros_like(is_audit) if mask is None else mask for mask in (is_chosen, was_accepted)
+        )
+        is_selected = np.array([row.chosen and not row.audit for row in rows], np.bool_)
+        return cls(find_families(rows), is_audit, chosen, accepted, is_selected)
 
 
 class Answers(NamedTuple):
@@ -67,6 +74,7 @@ class Answers(NamedTuple):
     is_audit: Array
     is_chosen: Array
     was_accepted: Array
+    is_selected: Array
 
     @classmethod
     def of(
@@ -96,8 +104,31 @@ class Answers(NamedTuple):
         return rest._replace(confidence=rest.first_node, wrong=rest.wrong_node)
 
 
+def cross_fit_acceptance(
+    answers: Answers,
+    is_answer: Array,
+    folds: Array,
+    shortlist: Shortlist,
+    probabilities: Array,
+    taxonomy: Taxonomy,
+    target: float,
+) -> tuple[Acceptance, CategoryPredictions]:
+    """Thresholds meet the target on the rows that set them by construction, so each fold is judged
+    by thresholds that the other folds set. `is_answer` marks the rows that may set them."""
+
+    def fit(rows: Array) -> Acceptance:
+        return fit_acceptance(answers.take(rows[is_answer[rows]]), target)
+
+    held_out = abstentions(len(folds))
+    for fold in np.unique(folds):
+        rows, others = np.flatnonzero(folds == fold), fit(np.flatnonzero(folds != fold))
+        held_out[rows] = others.predictions(shortlist.take(rows), probabilities[rows], taxonomy)
+    return fit(np.arange(len(folds))), held_out
+
+
 def fit_acceptance(answers: Answers, target: float) -> Acceptance:
     """The lowest thresholds at which whole paths, and shortened ones, each meet the target."""
+    answers = answers.take(~answers.is_selected)
     samples = [answers, answers.take(~answers.is_chosen)] if answers.is_chosen.any() else [answers]
     whole_path = unaudited = min(_lowest_threshold(s, target, _inherited(s)) for s in samples)
     audits = answers.take(answers.is_audit & ~answers.is_variant)

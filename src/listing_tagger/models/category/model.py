@@ -4,6 +4,7 @@ import numpy as np
 
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.models.category.acceptance import Acceptance
+from listing_tagger.models.category.few_labels.member import FewLabelMember
 from listing_tagger.models.category.forests.members import ForestMembers
 from listing_tagger.models.category.linear.members import LinearMembers
 from listing_tagger.models.category.novelty import Novelty
@@ -14,7 +15,7 @@ from listing_tagger.models.predictions import CANDIDATE_COUNT, CategoryPredictio
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array, Part
 
-Member = LinearMembers | ForestMembers | SimilarityMember
+Member = LinearMembers | ForestMembers | SimilarityMember | FewLabelMember
 """Each has `score(batch, shortlist)`, which returns the shortlist with its own scores added."""
 
 

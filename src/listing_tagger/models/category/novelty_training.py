@@ -75,15 +75,15 @@ def score_variants(data: TrainingData, size: int, fit: Fit) -> list[Scored]:
 
 def score_unseen(data: TrainingData, size: int, fit: Fit) -> list[Scored]:
     """Hides a quarter of the second-level nodes in each round, and scores their listings."""
-    nodes = {path[:2] for path in data.taxonomy.paths}
+    labelled, found = np.flatnonzero(data.member_paths >= 0), []
+    nodes = {data.taxonomy.paths[path][:2] for path in np.unique(data.paths[labelled])}
     if len(nodes) < 3:
         return []
     count = max(1, len(nodes) // 4)
     # Members give a score for each depth, so one of the deepest paths must stay.
-    nodes.remove(max(data.taxonomy.paths, key=len)[:2])
+    nodes.discard(max(data.taxonomy.paths, key=len)[:2])
     # In the order of their hashes, so that the next version hides nearly the same ones.
     order = sorted(nodes, key=lambda node: xxh3_64_intdigest(ascii(node).encode(), data.seed))
-    labelled, found = np.flatnonzero(data.member_paths >= 0), []
     # Few folds are for catalogues that are slow to train, and those need only one round.
     for number in range(2 if len(np.unique(data.folds)) > 3 else 1):
         hidden = set(order[number * count : (number + 1) * count])

@@ -22,7 +22,7 @@ def cross_fit_similarity(
 ) -> tuple[SimilarityMember, Shortlist]:
     with step(f"Categories: encoding {len(data.batch):,} listings"):
         vectors = encoder.encode_on_every_core(texts_to_encode(data.batch))
-        texts = [_name(nodes) for path in data.taxonomy.paths for nodes in (path, path[-1:])]
+        texts = [name_text(nodes) for path in data.taxonomy.paths for nodes in (path, path[-1:])]
         names = encoder.encode_on_every_core(texts).reshape(len(data.taxonomy), 2, -1)
     paths = data.member_paths
     examples, scores = cross_fit(
@@ -33,7 +33,7 @@ def cross_fit_similarity(
     return SimilarityMember(encoder, examples), shortlist.adding(scores)
 
 
-def _name(nodes: CategoryPath) -> str:
+def name_text(nodes: CategoryPath) -> str:
     """Most specific first, and without the codes that some taxonomies put in their names."""
     words = (re.findall(r"[^\W_]*[^\W\d_][^\W_]*", node) for node in reversed(nodes))
     return ", ".join(map(" ".join, words))

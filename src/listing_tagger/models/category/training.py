@@ -9,7 +9,11 @@ import numpy as np
 from listing_tagger.featurizers.batch import Batch
 from listing_tagger.featurizers.word_vector_training import learn_word_vectors, read_pretrained
 from listing_tagger.featurizers.word_vectors import WordVectors
-from listing_tagger.models.category.acceptance_training import Answers, Sampling, fit_acceptance
+from listing_tagger.models.category.acceptance_training import (
+    Answers,
+    Sampling,
+    cross_fit_acceptance,
+)
 from listing_tagger.models.category.forests.training import cross_fit_forests
 from listing_tagger.models.category.linear.expansion import VECTOR_BLOCKS
 from listing_tagger.models.category.linear.training import cross_fit_linear, fit_linear
@@ -85,14 +89,10 @@ def fit_category(
     sampling = Sampling(*(column[data.origins] for column in sampling))
     shortlist, target = scored.shortlist, recipe.precision_target
     answers = Answers.of(shortlist, probabilities, data.paths, taxonomy, is_variant, sampling)
-    # Thresholds meet the target on the rows that set them by construction, so each fold is judged
-    # by thresholds that the other folds set.
-    held_out = abstentions(len(batch))
-    for fold in np.unique(folds):
-        rows = np.flatnonzero(folds == fold)
-        others = fit_acceptance(answers.take(is_answer & (data.folds != fold)), target)
-        held_out[rows] = others.predictions(shortlist.take(rows), probabilities[rows], taxonomy)
-    acceptance = fit_acceptance(answers.take(is_answer), target)
+    acceptance, predictions = cross_fit_acceptance(
+        answers, is_answer, data.folds, shortlist, probabilities, taxonomy, target
+    )
+    held_out = predictions[np.arange(len(batch))]
     return CategoryModel(taxonomy, CategoryStack(stages, size, acceptance, novelty)), held_out
 
 

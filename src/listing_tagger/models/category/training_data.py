@@ -64,6 +64,9 @@ class TrainingData:
         weights = np.bincount(families)[families].astype(np.float32) ** -0.5
         in_fold = np.unique(np.column_stack([paths, folds])[paths >= 0], axis=0)
         has_examples = np.isin(paths, np.flatnonzero(np.bincount(in_fold[:, 0]) > 1))
+        # Where the taxonomy has paths with no label, such rows stand for those paths' listings.
+        if in_fold.size and len(np.unique(in_fold[:, 0])) < len(taxonomy):
+            has_examples = paths >= 0
         copied = (column[origins] for column in (paths, folds, families, weights, has_examples))
         return cls(taxonomy, seed, whole, is_given, origins, *copied)
 

@@ -31,10 +31,10 @@ def fold(
     """`expansion @ weights`, with at most `kept[t]` weights, none under `smallest[t]`."""
     # Common n-grams have a weight for nearly every class, and would make each word's row dense.
     size = weights.shape[0]
-    weights = _pruned(weights, np.full(size, _WEIGHTS_PER_FEATURE), np.zeros(size))
+    weights = pruned(weights, np.full(size, _WEIGHTS_PER_FEATURE), np.zeros(size))
 
     def fold_chunk(start: int) -> sparse.csr_array:
-        return _pruned(expansion[start : start + _CHUNK] @ weights, kept[start:], smallest[start:])
+        return pruned(expansion[start : start + _CHUNK] @ weights, kept[start:], smallest[start:])
 
     return sparse.vstack(in_threads(fold_chunk, range(0, len(kept), _CHUNK)), format="csr")
 
@@ -70,7 +70,7 @@ def best_classes(member: sparse.csr_array, terms: sparse.csr_array, count: int) 
     return best
 
 
-def _pruned(matrix: sparse.csr_array, kept: Array, smallest: Array) -> sparse.csr_array:
+def pruned(matrix: sparse.csr_array, kept: Array, smallest: Array) -> sparse.csr_array:
     parts = _largest(matrix.data, matrix.indices, matrix.indptr, kept, smallest)
     return sparse.csr_array(parts, matrix.shape)
 

@@ -97,7 +97,10 @@ class _Trainer:
         self.taxonomy, self.members, self.words = data.taxonomy, settings.members, words
         self.generator = np.random.default_rng(data.seed)
         # Each path's own name is one more example of it: the best evidence for a rare path.
-        names = [Listing("name", p[-1][:200], " ".join(p[:-1])) for p in self.taxonomy.paths]
+        names = [
+            Listing("name", f"{path[-1][:200]} {text[:2_000]}".rstrip(), " ".join(path[:-1]))
+            for path, text in self.taxonomy.described()
+        ]
         batch = Batch([*data.batch.take(rows).listings, *names])
         self.paths = np.concatenate([data.paths[rows], np.arange(len(names), dtype=np.int32)])
         self.learned = learn_terms(

@@ -1,0 +1,1 @@
+"""The category model for a catalogue with few labels, or none."""
