@@ -21,7 +21,7 @@ spec:
         - {name: tmp, emptyDir: {}}
       containers:
         - name: retrainer
-          image: listing-tagger:0.1.0
+          image: listing-tagger:0.2.0
           args: [retrainer]
           envFrom:
             - configMapRef: {name: listing-tagger}

@@ -20,7 +20,7 @@ spec:
         - {name: tmp, emptyDir: {}}
       containers:
         - name: worker
-          image: listing-tagger:0.1.0
+          image: listing-tagger:0.2.0
           args: [run]
           envFrom:
             - configMapRef: {name: listing-tagger}

@@ -21,7 +21,7 @@ spec:
         - {name: tmp, emptyDir: {}}
       containers:
         - name: api
-          image: listing-tagger:0.1.0
+          image: listing-tagger:0.2.0
           args: [serve, --host=0.0.0.0, --port=8080]
           envFrom:
             - configMapRef: {name: listing-tagger}
