@@ -22,6 +22,7 @@ from listing_tagger.lifecycle.retraining import Retraining
 from listing_tagger.lifecycle.store import ModelStore
 from listing_tagger.lifecycle.store.spans import Span
 from listing_tagger.lifecycle.training import train
+from listing_tagger.models.category.linear.members import LinearMembers
 
 
 def ungraded(count, seed):
@@ -144,6 +145,14 @@ def test_the_retrainer_carries_it_on_and_forgets_withdrawn_listings(store):
     assert [row.id for row in kept] == [row.id for row in POOL[120:-1]]
     store.promote(decision.candidate_version)
     assert retrain(store, [*POOL[:120], POOL[-1].id, *POOL[120:400]]).outcome == Outcome.PROMOTED
+
+
+def test_the_ensemble_takes_over_as_labels_arrive(store):
+    store.promote(retrain(store, POOL[:400]).candidate_version)
+    decision = retrain(store, POOL[:600])
+    assert decision.outcome == Outcome.PROMOTED
+    [stage] = store.load_model(decision.candidate_version).category.stack.stages
+    assert isinstance(stage.member, LinearMembers)
 
 
 def test_the_gate_refuses_shuffled_first_labels(store):

@@ -46,7 +46,7 @@ from listing_tagger.parts import Array
 from listing_tagger.progress import step
 
 # With more labels than these, the recipe's own members take over.
-MOST_LABELS, MOST_LABELS_WITH_ENCODER = 1_000, 2_000
+MOST_LABELS, MOST_LABELS_WITH_ENCODER = 500, 2_000
 
 _ROUNDS, _PATHS_PER_LISTING, _TEMPERATURE = 3, 3, 0.05
 # In its prototype, a name weighs as much as this many listings.
