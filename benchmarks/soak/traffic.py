@@ -15,7 +15,7 @@ TICK_SECONDS = 0.2
 
 
 class Traffic(threading.Thread):
-    """Spreads what is left over `horizon` seconds, so it never runs dry before the faults do."""
+    """Spreads what is left over `horizon` seconds. If the faults outlast it, a trickle goes on."""
 
     def __init__(self, kafka, listings, seed):
         super().__init__(daemon=True)
@@ -33,7 +33,7 @@ class Traffic(threading.Thread):
         self._producer = self._new_producer()
 
     def run(self):
-        while self._left:
+        while self._left > 0 or not self._hurry.is_set():
             share = 1 if self._hurry.wait(TICK_SECONDS) else TICK_SECONDS / self.horizon
             until = self._left - max(round(self._left * share), 1)
             with self._sending:
@@ -53,7 +53,7 @@ class Traffic(threading.Thread):
     def finish(self):
         self._hurry.set()
         self.join()
-        assert not self._failures and not self._left, f"the input is incomplete: {self._failures}"
+        assert not self._failures and self._left <= 0, f"the input is incomplete: {self._failures}"
 
     def _new_producer(self):
         config = {
