@@ -3,7 +3,7 @@
 import numpy as np
 
 from listing_tagger.featurizers.compiled import compiled
-from listing_tagger.models.category.shortlist import Shortlist, pick_best, room_for_leaders
+from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.predictions import CANDIDATE_COUNT, CategoryPredictions
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array, Part
@@ -50,13 +50,17 @@ def decide(
     best = np.zeros((row_count, CANDIDATE_COUNT), np.float32)
     depths, needs_review = np.zeros(row_count, np.uint8), np.ones(row_count, np.bool_)
     node_probabilities = np.zeros((row_count, path_nodes.shape[1]), np.float32)
-    order, leaders = np.empty(min(size, CANDIDATE_COUNT), np.int32), room_for_leaders(size)
     for row in range(row_count):
         if not recognised[row]:
             continue
-        pick_best(probabilities[row], order, leaders)
-        for rank, index in enumerate(order):
-            candidates[row, rank], best[row, rank] = paths[row, index], probabilities[row, index]
+        for index in range(size):
+            # For so few, counting the better ones is quicker than sorting. Ties go to the earlier.
+            own, rank = probabilities[row, index], 0
+            for other in range(size):
+                rival = probabilities[row, other]
+                rank += (rival > own) | ((rival == own) & (other < index))
+            if rank < CANDIDATE_COUNT:
+                candidates[row, rank], best[row, rank] = paths[row, index], own
         needs_review[row] = best[row, 0] < whole_path
         for depth, own_node in enumerate(path_nodes[candidates[row, 0]]):
             if own_node < 0:
