@@ -169,15 +169,20 @@ def test_random_labels_can_prove_the_precision_target():
     assert np.mean(right) > 0.93
 
 
-@pytest.mark.parametrize("labels", [0, 300])
+@pytest.mark.parametrize("labels", [0, 510])
 def test_a_category_with_no_example_is_found_by_its_keywords(tmp_path, labels):
     taxonomy = tmp_path / "taxonomy.csv"
     lines = [f'"{path_text(path)}",' for path in PATHS]
     taxonomy.write_text("\n".join(["category,keywords", *lines, 'Z9,"kayak, canoe, paddle"']))
     tagger = listing_tagger.train(
-        POOL[:labels], tmp_path / "models", taxonomy=taxonomy, unlabelled=None if labels else POOL
+        sample_labels(labels, seed=8), tmp_path / "models", taxonomy=taxonomy, unlabelled=POOL
     )
     assert tagger.tag([Listing("1", "Kayak paddle")])[0].category.path == ("Z9",)
+
+
+def test_without_unlabelled_listings_only_labelled_categories_are_candidates():
+    rules = LabelRules([OfficialCategory(path) for path in (*PATHS, ("Z9",))])
+    assert ("Z9",) not in train(POOL[:60], load_recipe(), rules).model.category.taxonomy.paths
 
 
 def test_a_category_that_the_mapping_moves_is_no_candidate():

@@ -171,7 +171,8 @@ class Retraining:
         listings = Counter(row.category for row in self._live.rows)
         established = (p for p, count in listings.items() if count >= LISTINGS_FOR_A_NEW_CATEGORY)
         known = *established, *(row.category for row in self._trusted)
-        return {path for path in known if path} | self._rules.official_paths()
+        official = self._rules.official_paths() if self._unlabelled else set()
+        return {path for path in known if path} | official
 
     def _changes_anything(self, selection: Selection) -> bool:
         return bool(selection.new) or len(selection.rows) != len(self._live.rows)

@@ -72,8 +72,9 @@ def train(
     most_labels = MOST_LABELS_WITH_ENCODER if recipe.category.reranker else MOST_LABELS
     has_few_labels = not labels or (bool(pool) and len(labels) <= most_labels)
     paths = set(labels)
-    # A forest can only ever answer with a path that it has seen.
-    if has_few_labels or isinstance(recipe.category.first_layer, LinearLayer):
+    # Thousands of unused categories cost accuracy and speed, so only a shop that is starting out
+    # gets them. A forest can only ever answer with a path that it has seen.
+    if has_few_labels or (pool and isinstance(recipe.category.first_layer, LinearLayer)):
         paths |= label_rules.official_paths()
     clarity = np.array([row.clarity for row in everything], np.float32)
     conciseness = np.array([row.conciseness for row in everything], np.float32)
