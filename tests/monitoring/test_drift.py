@@ -16,7 +16,7 @@ GRADED = Label(id="2", title="Kettle", clarity=1)
 
 def reference_from(held_out, rows=None):
     rows = rows or [CATEGORISED] * len(held_out.title_length)
-    return drift_reference(SimpleNamespace(rows=rows, held_out=held_out))
+    return drift_reference(SimpleNamespace(rows=rows, held_out=held_out, traffic=None))
 
 
 def distances(reference, live):

@@ -208,6 +208,15 @@ def test_nothing_is_answered_twice_or_missed_when_the_group_or_the_triggers_are_
         assert decision(kafka, 3)["triggers"] == {"other": 5}
 
 
+def test_the_retrainer_is_unready_while_a_topic_is_missing(kafka, store):
+    with retraining(kafka, store) as metrics:
+        wait_until(lambda: not metrics.why_unready())
+        delete_topic(kafka, kafka.models_topic)
+        wait_until(lambda: kafka.models_topic in str(metrics.why_unready()))
+        create_topic(kafka, kafka.models_topic, 1)
+        wait_until(lambda: not metrics.why_unready())
+
+
 def test_a_bad_label_past_the_producers_limit_is_cut_short_and_holds_nothing_up(kafka, store):
     produce(kafka, [{"value": b"not JSON " * 5_000}], kafka.labels_topic)
     with retraining(replace(kafka, kafka_option=("producer.message.max.bytes=20000",)), store):

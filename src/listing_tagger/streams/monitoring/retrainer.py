@@ -44,13 +44,17 @@ class RetrainerMetrics:
         self._accepted_audits: deque[bool] = deque(maxlen=AUDIT_WINDOW)
         self._audited_version = ""
         self._training = False
-        self._polled = False
+        self._unready = "the retrainer has not polled yet"
         self._progressed_at = time.monotonic()
 
     def polled(self, failures: int = 0) -> None:
         self._failures.set(failures)
-        self._polled = True
+        self._unready = ""
         self._progressed_at = time.monotonic()
+
+    def interrupted(self, cause: str) -> None:
+        """The retrainer is unready until it polls again."""
+        self._unready = cause
 
     @contextmanager
     def training(self) -> Iterator[None]:
@@ -110,7 +114,7 @@ class RetrainerMetrics:
         return [f"the retrainer has not polled for {seconds:.0f} s"] if stalled else []
 
     def why_unready(self) -> list[str]:
-        return self.why_unhealthy() if self._polled else ["the retrainer has not polled yet"]
+        return [self._unready] if self._unready else self.why_unhealthy()
 
     def _gauge(self, name: str, meaning: str) -> Gauge:
         return Gauge(f"listing_tagger_{name}", meaning, registry=self._registry)

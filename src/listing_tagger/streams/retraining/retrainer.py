@@ -92,6 +92,7 @@ class Retrainer:
                     self._serve(inbox)
             except KafkaException as error:
                 failures.add(error.args[0])
+                self._metrics.interrupted(error.args[0].str())
                 logger.warning("Joining the group again, after: %s", error.args[0].str())
                 self._stop.wait(REJOIN_SECONDS)
 
