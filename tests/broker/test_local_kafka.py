@@ -103,6 +103,7 @@ def test_a_taken_port_is_named():
             LocalKafka(port)
 
 
+@pytest.mark.slow
 def test_three_brokers_commit_with_one_dead_and_take_it_back():
     with LocalKafka(size=3, properties={"broker.session.timeout.ms": 3_000}) as kafka:
         address = kafka.bootstrap_servers

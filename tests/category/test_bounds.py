@@ -7,6 +7,7 @@ import pytest
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_no_compiled_loop_leaves_its_arrays(tmp_path):
     # Cached machine code has no checks in it, so this compiles afresh, and unoptimised for speed.
     checks = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_OPT": "0"}

@@ -4,11 +4,13 @@ import subprocess
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from tests.retraining.support import is_alive
 from tests.support.streams import command, wait_until
 
 
+@pytest.mark.slow
 def test_the_demo_shows_the_whole_loop_and_leaves_nothing_behind(tmp_path):
     recipe, scratch = tmp_path / "quick.toml", tmp_path / "scratch"
     recipe.write_text("folds = 3")

@@ -134,6 +134,7 @@ def test_a_running_consumer_starts_to_emit_a_category_learned_on_schedule(kafka,
     assert toys[False, True] > 5 * toys[False, False]
 
 
+@pytest.mark.slow
 def test_a_shuffled_flood_is_set_aside_and_good_labels_then_go_live(kafka, store):
     first, good = store.require_live(), good_labels(100)
     publish(kafka, kafka.labels_topic, shuffled_labels(500))
@@ -238,6 +239,7 @@ def test_audit_labels_measure_the_live_version(kafka, store):
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="limits another process's files")
+@pytest.mark.slow
 def test_a_trigger_outlives_every_failure_and_promotes_once(kafka, store, monkeypatch):
     monkeypatch.setattr(retrainer, "FIRST_RETRY_SECONDS", 1)
     monkeypatch.setattr(retrainer, "REJOIN_SECONDS", 0)
@@ -266,6 +268,7 @@ def test_a_trigger_outlives_every_failure_and_promotes_once(kafka, store, monkey
     assert store.require_live() == promotion["candidate_version"]
 
 
+@pytest.mark.slow
 def test_a_long_training_keeps_its_place_and_yields_to_a_change_made_meanwhile(
     kafka, store, without_toys
 ):
@@ -283,6 +286,7 @@ def test_a_long_training_keeps_its_place_and_yields_to_a_change_made_meanwhile(
     assert (store.require_live(), store.state().set_aside) == (by_hand, [])
 
 
+@pytest.mark.slow
 def test_a_retrainer_killed_in_training_leaves_no_process_and_its_successor_backs_off(kafka, store):
     first = store.require_live()
     publish(kafka, kafka.labels_topic, TOYS)

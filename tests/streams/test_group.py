@@ -3,6 +3,7 @@
 import threading
 from contextlib import closing
 
+import pytest
 from confluent_kafka import TopicPartition
 
 from listing_tagger.streams.broker import LocalKafka
@@ -138,6 +139,7 @@ def test_a_client_that_ignores_its_timeout_is_replaced(broker, worker, monkeypat
         assert tagged_ids(kafka, 200) == list(range(200))
 
 
+@pytest.mark.slow
 def test_an_idle_worker_resumes_when_the_broker_comes_back(worker):
     with LocalKafka(properties={"broker.session.timeout.ms": 3_000}) as cluster:
         kafka = fresh_settings(cluster)

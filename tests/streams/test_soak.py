@@ -13,6 +13,7 @@ SHORT_SESSIONS = {"group.min.session.timeout.ms": 1_000, "broker.session.timeout
 SHORT_SESSION = ("session.timeout.ms=3000", "heartbeat.interval.ms=300")
 
 
+@pytest.mark.slow
 def test_every_listing_is_seen_once_and_in_order_through_faults(models_dir, trained):
     ModelStore(models_dir).save(trained)
     faults = [
@@ -43,6 +44,7 @@ def test_every_listing_is_seen_once_and_in_order_through_a_clusters_life(sample_
     assert is_exact(figures), figures
 
 
+@pytest.mark.slow
 def test_the_audit_fails_without_transactions(sample_store):
     with LocalKafka(properties=SHORT_SESSIONS) as cluster:
         kafka = fresh_settings(cluster, kafka_option=SHORT_SESSION)
