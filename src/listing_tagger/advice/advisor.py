@@ -73,6 +73,9 @@ def advise(
         for row, name in review.missing(expected):
             issues[row].append(Issue("missing_attribute", _MISSING[name]))
 
+    if not drafts:
+        return advice
+
     # Rewording is worth its risk only if it takes a title at least halfway to a pass, or makes it
     # fit. Where much repetition could not be cut, the title was probably not understood.
     needed_gain = (rules.min_conciseness - predicted.conciseness) / 2

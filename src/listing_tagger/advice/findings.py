@@ -62,6 +62,8 @@ def noted(found: Array) -> Array:
 
 def grouped(rows: Array, text: str) -> Iterator[tuple[int, int, int, tuple[str, ...]]]:
     """The title, fault, subject and words of each issue. `text` holds all the titles."""
+    if not len(rows):
+        return iter(())
     keys = rows[:, :3] @ np.array([1 << 40, 1 << 32, 1])
     order = keys.argsort(kind="stable")
     rows, firsts = rows[order], np.flatnonzero(np.diff(keys[order], prepend=-1))

@@ -73,9 +73,9 @@ class Review:
             wording.find_banned(found, words, rows, rules.banned.mark(tokenize(text)).lengths)
 
         # Graders pass most titles as clear. With no word to blame, one that may pass is let be.
-        noted = self._noted()
-        is_vague = (noted[:, 1] == findings.UNCLEAR) & (noted[:, 2] == findings.DETAILS)
-        noted = noted[~(is_vague & (clarity[noted[:, 0]] >= 0.5))]
+        if len(noted := self._noted()):
+            is_vague = (noted[:, 1] == findings.UNCLEAR) & (noted[:, 2] == findings.DETAILS)
+            noted = noted[~(is_vague & (clarity[noted[:, 0]] >= 0.5))]
 
         issues: list[list[Issue]] = [[] for _ in self._titles]
         for row, fault, subject, named in findings.grouped(noted, "".join(self._titles)):
@@ -96,6 +96,8 @@ class Review:
 
     def missing(self, expected: Array) -> Iterator[tuple[int, str]]:
         """Each title that lacks an attribute whose bit is in `expected`, and that attribute."""
+        if not expected.any():
+            return
         surely, possibly = wording.attributes_given(*self._reading[1:])
         for row in np.flatnonzero(expected & ~surely & wording.HAS_BRAND).tolist():
             if brand := _plain(self._brands[row]):
@@ -113,6 +115,8 @@ class Review:
         """
         (text, words, rows), rules, pairs = self._reading, self._rules, self._usage.collocations
         noted, bounds = self._noted(), text.rows
+        if not (len(noted) or self._markup or is_wordy.any() or self.is_long.any()):
+            return {}, np.zeros(len(is_wordy), np.uint8)
         allowed = (shortening.ALL_WORDINESS * (is_wordy | self.is_long)).astype(np.uint8)
         allowed[noted[noted[:, 1] == findings.PROMOTIONAL, 0]] |= shortening.PROMOTIONS
         allowed[noted[noted[:, 1] == findings.REPEATED, 0]] |= shortening.REPEATS
