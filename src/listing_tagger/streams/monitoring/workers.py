@@ -95,22 +95,22 @@ def _histograms(rows: Array) -> Iterator[Metric]:
     yield HistogramMetricFamily(
         "listing_tagger_latency_seconds",
         "From a record's timestamp to the commit of its events.",
-        *_merged(rows["latency"], LATENCY_BOUNDS),
+        *merged_histogram(rows["latency"], LATENCY_BOUNDS),
     )
     yield HistogramMetricFamily(
         "listing_tagger_batch_records",
         "Records in a batch.",
-        *_merged(rows["batch_size"], BATCH_BOUNDS),
+        *merged_histogram(rows["batch_size"], BATCH_BOUNDS),
     )
     stages = HistogramMetricFamily(
         "listing_tagger_stage_seconds", "A batch's time in each stage.", labels=["stage"]
     )
     for stage, histograms in zip(StageSeconds._fields, rows["stages"].swapaxes(0, 1), strict=True):
-        stages.add_metric([stage], *_merged(histograms, STAGE_BOUNDS))
+        stages.add_metric([stage], *merged_histogram(histograms, STAGE_BOUNDS))
     yield stages
 
 
-def _merged(histograms: Array, bounds: Array) -> tuple[list[tuple[str, float]], float]:
+def merged_histogram(histograms: Array, bounds: Array) -> tuple[list[tuple[str, float]], float]:
     names = [*map(floatToGoString, bounds), "+Inf"]
     total = histograms.sum(axis=0)
     return list(zip(names, total[:-1].cumsum(), strict=True)), total[-1]

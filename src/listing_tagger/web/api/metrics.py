@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from listing_tagger.parts import Array
 from listing_tagger.serving.live_model import LiveModel
-from listing_tagger.streams.monitoring.workers import _merged
+from listing_tagger.streams.monitoring.workers import merged_histogram
 
 ENDPOINTS = ("/v1/tag", "/v1/explain", "/v1/taxonomy", "/v1/version", "other")
 STATUSES = (200, 400, 401, 403, 404, 405, 413, 422, 500, 503)
@@ -77,7 +77,9 @@ class ApiMetrics:
         for number, endpoint in enumerate(ENDPOINTS):
             for status, count in zip(STATUSES, rows["requests"][:, number].sum(0), strict=True):
                 requests.add_metric([endpoint, str(status)], count)
-            seconds.add_metric([endpoint], *_merged(rows["seconds"][:, number], np.array(BOUNDS)))
+            seconds.add_metric(
+                [endpoint], *merged_histogram(rows["seconds"][:, number], np.array(BOUNDS))
+            )
         versions = GaugeMetricFamily(
             "listing_tagger_model_info", "The versions being served.", labels=["version"]
         )
