@@ -9,7 +9,6 @@ from listing_tagger.events import CategoryPath, Label
 from listing_tagger.lifecycle.label_rules import LabelRules
 from listing_tagger.lifecycle.scored_version import ScoredVersion
 from listing_tagger.models.families import find_families
-from listing_tagger.models.predictions import CategoryPredictions
 from listing_tagger.parts import Array
 
 EXAMPLES = 10
@@ -60,12 +59,9 @@ class Answers:
         self.name, self.rules, self.rows = name, rules, rows
         self.predicted = version.out_of_sample(rows)
         self.labelled = np.flatnonzero([bool(row.category) for row in rows])
+        self.categories = self.predicted.category[self.labelled]
         paths = [*version.model.category.taxonomy.paths, ()]
         self.paths = [paths[best] for best in self.categories.candidates[:, 0].tolist()]
-
-    @property
-    def categories(self) -> CategoryPredictions:
-        return self.predicted.category[self.labelled]
 
     def right(self, other: "Answers") -> Array:
         """A mapping may stand between the two, so a category counts under either one's name."""

@@ -82,9 +82,9 @@ class LabelRules(Struct, dict=True):
 
     def find(self, path_or_id: CategoryPath) -> OfficialCategory | None:
         """By its path, its id, or both, as a line of the taxonomy file has them."""
-        category = self._official.get(_folded(path_or_id))
+        category = self._official.get(folded(path_or_id))
         if not category and path_or_id and (both := ID_BEFORE_PATH.fullmatch(path_or_id[0])):
-            return self._official.get(_folded((both[1],)))
+            return self._official.get(folded((both[1],)))
         return category
 
     def find_as_listed(self, path_or_id: CategoryPath) -> OfficialCategory | None:
@@ -99,7 +99,7 @@ class LabelRules(Struct, dict=True):
         """A path's category in the second taxonomy, by the most specific link."""
         listed = listed_path(path, self.id_of(path))
         for node in [path, *(listed[:depth] for depth in range(len(listed), 0, -1))]:
-            if link := self._links.get(_folded(node)):
+            if link := self._links.get(folded(node)):
                 return link.other
         return None
 
@@ -124,7 +124,7 @@ class LabelRules(Struct, dict=True):
         """Where ids share a path, the path comes to mean the id that most labels give."""
         uses: Counter[str | None] = Counter()
         for given, count in Counter(label.category for label in labels if label.category).items():
-            if (category := self.find(given)) and _folded(given) != _folded(category.path):
+            if (category := self.find(given)) and folded(given) != folded(category.path):
                 uses[category.id] += count
         return structs.replace(self, taxonomy=sorted(self.taxonomy, key=lambda c: uses[c.id]))
 
@@ -178,14 +178,14 @@ class LabelRules(Struct, dict=True):
     def _move_once(self, path: CategoryPath, named: int) -> tuple[CategoryPath, int]:
         """`named` is how many of the path's nodes the last move named. The rest came along."""
         for depth in range(len(path), 0, -1):
-            old, below = _folded(path[:depth]), path[depth:]
+            old, below = folded(path[:depth]), path[depth:]
             new, whole = self._moves.get(old), self._moves.get((*old, EVERYTHING_BELOW))
             if whole is not None and (below or new is None):
                 new, below = whole, ()
             if new is None:
                 continue
             # "Toys" to "Toys > Other" is meant for labels that stop at "Toys".
-            if below and len(new) > depth and _folded(new[:depth]) == old:
+            if below and len(new) > depth and folded(new[:depth]) == old:
                 continue
             moved = self._spelled_officially(new + below) if new else ()
             if moved != path:
@@ -210,26 +210,26 @@ class LabelRules(Struct, dict=True):
         A translation may give two ids one path. The last keeps it, and a model tells the others
         apart by their ids, which `listed_path` removes again.
         """
-        by_path = {_folded(category.path): category for category in self.taxonomy}
+        by_path = {folded(category.path): category for category in self.taxonomy}
         by_id = {}
         for category in self.taxonomy:
             if official_id := category.id:
-                if by_path[_folded(category.path)].id != official_id:
+                if by_path[folded(category.path)].id != official_id:
                     *parents, name = category.path
                     category = structs.replace(category, path=(*parents, name + _mark(official_id)))
-                    by_path[_folded(category.path)] = category
+                    by_path[folded(category.path)] = category
                 for spelling in (official_id, official_id.rpartition("/")[2]):
-                    by_id[_folded((spelling,))] = category
+                    by_id[folded((spelling,))] = category
         return by_id | by_path
 
     @cached_property
     def _links(self) -> dict[CategoryPath, Link]:
-        return {_folded(self._spelled_officially(link.own)): link for link in self.links}
+        return {folded(self._spelled_officially(link.own)): link for link in self.links}
 
     @cached_property
     def _moves(self) -> dict[CategoryPath, CategoryPath]:
         official = self._spelled_officially
-        return {_folded(official(move.old)): official(move.new) for move in self.moves}
+        return {folded(official(move.old)): official(move.new) for move in self.moves}
 
 
 def is_placeholder(path: CategoryPath) -> bool:
@@ -245,7 +245,7 @@ def _mark(official_id: str) -> str:
     return f" [id {official_id.rpartition('/')[2]}]"
 
 
-def _folded(path: CategoryPath) -> CategoryPath:
+def folded(path: CategoryPath) -> CategoryPath:
     return tuple(name.casefold() for name in path)
 
 

@@ -23,7 +23,7 @@ from listing_tagger.events import (
 )
 from listing_tagger.featurizers.batch import Batch, chunks_of, currency_code
 from listing_tagger.featurizers.text import Tokens, tokenize
-from listing_tagger.lifecycle.label_rules import LabelRules, listed_path
+from listing_tagger.lifecycle.label_rules import LabelRules, folded, listed_path
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
 
@@ -110,15 +110,15 @@ class Categories:
 
     def __init__(self, taxonomy: Taxonomy, label_rules: LabelRules) -> None:
         self.taxonomy, self._label_rules = taxonomy, label_rules
-        self._nodes = {_folded(node): node for node in taxonomy.nodes}
+        self._nodes = {folded(node): node for node in taxonomy.nodes}
 
     def resolve(self, written: CategoryPath) -> CategoryPath:
         """A path in any letter case, an official id, or a name from before a reorganisation."""
         path = self._label_rules.destination(written) or written
-        return self._nodes.get(_folded(path), path)
+        return self._nodes.get(folded(path), path)
 
     def is_known(self, path: CategoryPath) -> bool:
-        return _folded(path) in self._nodes or bool(self._label_rules.find(path))
+        return folded(path) in self._nodes or bool(self._label_rules.find(path))
 
     def decided(
         self,
@@ -306,7 +306,3 @@ def _phrases(texts: Texts) -> list[tuple[int, ...]]:
 def _texts(tokens: Tokens) -> list[tuple[int, ...]]:
     hashes, rows = tokens.hashes.tolist(), tokens.rows.tolist()
     return [tuple(hashes[start:end]) for start, end in pairwise(rows)]
-
-
-def _folded(path: CategoryPath) -> CategoryPath:
-    return tuple(name.casefold() for name in path)

@@ -8,14 +8,12 @@ import numpy as np
 from listing_tagger.events import Label
 from listing_tagger.models.category.acceptance import Acceptance, decide
 from listing_tagger.models.category.model import abstentions
-from listing_tagger.models.category.precision import falls_short, lower_bound
+from listing_tagger.models.category.precision import AUDIT_WINDOW, falls_short, lower_bound
 from listing_tagger.models.category.shortlist import Shortlist
 from listing_tagger.models.families import find_families
 from listing_tagger.models.predictions import CategoryPredictions
 from listing_tagger.models.taxonomy import Taxonomy
 from listing_tagger.parts import Array
-
-AUDIT_WINDOW = 1_000
 
 # However well the rest do, an answer that is probably wrong is never accepted.
 _THRESHOLDS = np.linspace(0.5, 1, 501)[:-1]

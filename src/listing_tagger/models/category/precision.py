@@ -5,6 +5,9 @@ from scipy.special import betaincinv
 
 from listing_tagger.parts import Array
 
+AUDIT_WINDOW = 1_000
+"""How many of the latest audit labels count, for the alert and for thresholds alike."""
+
 # With fewer, the interval of a score can be 30 points wide.
 FEWEST_FAMILIES = 50
 

@@ -11,14 +11,12 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Metric
 from prometheus_client.core import GaugeMetricFamily
 
 from listing_tagger.events import Label
-from listing_tagger.models.category.precision import precision_interval
+from listing_tagger.models.category.precision import AUDIT_WINDOW, precision_interval
 from listing_tagger.parts import Array
 from listing_tagger.streams.monitoring.workers import UNHEALTHY_AFTER_SECONDS
 
 if TYPE_CHECKING:
     from listing_tagger.serving.tagger import Tagger
-
-AUDIT_WINDOW = 1_000
 
 
 class RetrainerMetrics:

@@ -11,13 +11,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from listing_tagger.parts import Array
 from listing_tagger.serving.live_model import LiveModel
-from listing_tagger.streams.monitoring.workers import merged_histogram
+from listing_tagger.streams.monitoring.workers import UNHEALTHY_AFTER_SECONDS, merged_histogram
 
 ENDPOINTS = ("/v1/tag", "/v1/explain", "/v1/taxonomy", "/v1/version", "other")
 STATUSES = (200, 400, 401, 403, 404, 405, 413, 422, 500, 503)
 BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 UNREADY_AFTER_SECONDS = 10
-UNHEALTHY_AFTER_SECONDS = 300
 
 _ENDPOINT = {path: number for number, path in enumerate(ENDPOINTS)}
 _STATUS = {status: number for number, status in enumerate(STATUSES)}
